@@ -1,0 +1,4 @@
+//! The statistics of auxlong, in pure Rust. One module per topic, named as in R.
+
+pub mod family;
+pub mod subjects;

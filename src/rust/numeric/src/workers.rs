@@ -1,0 +1,159 @@
+//! Threads and interrupts for one call from R.
+
+use crate::{Failure, Result};
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, OnceLock};
+use std::thread::{self, ThreadId};
+use std::time::{Duration, Instant};
+
+/// Below this much work in all, waking a second thread costs more than it saves.
+const PARALLEL_NANOSECONDS: f64 = 150_000.0;
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
+
+/// Only the calling thread may ask R about Ctrl-C; the others read the flag that it sets.
+struct Interrupts {
+    caller: ThreadId,
+    pending: fn() -> bool,
+    last_poll: Mutex<Instant>,
+    seen: AtomicBool,
+}
+
+/// The threads of one call. The pool is the call's own, since rayon's global pool hangs a forked
+/// child, and it starts only when a job is large enough.
+pub struct Workers {
+    threads: usize,
+    pool: OnceLock<rayon::ThreadPool>,
+    interrupts: Arc<Interrupts>,
+}
+
+impl Workers {
+    /// `pending` tells whether the user has interrupted; it is called on this thread only.
+    pub fn new(threads: usize, pending: fn() -> bool) -> Self {
+        let interrupts = Interrupts {
+            caller: thread::current().id(),
+            pending,
+            last_poll: Mutex::new(Instant::now()),
+            seen: AtomicBool::new(false),
+        };
+        Self { threads, pool: OnceLock::new(), interrupts: Arc::new(interrupts) }
+    }
+
+    /// Workers that are never interrupted.
+    pub fn with_threads(threads: usize) -> Self {
+        Self::new(threads, || false)
+    }
+
+    /// One thread that shares this call's interrupts, for work nested inside `map`.
+    pub fn serial(&self) -> Self {
+        Self { threads: 1, pool: OnceLock::new(), interrupts: Arc::clone(&self.interrupts) }
+    }
+
+    /// Fails once the user has interrupted. Cheap enough to call every few microseconds.
+    pub fn check(&self) -> Result<()> {
+        let interrupts = &*self.interrupts;
+        if thread::current().id() == interrupts.caller {
+            let mut last_poll = interrupts.last_poll.lock().expect("polling does not panic");
+            if last_poll.elapsed() > POLL_INTERVAL {
+                *last_poll = Instant::now();
+                interrupts.seen.fetch_or((interrupts.pending)(), Relaxed);
+            }
+        }
+        if interrupts.seen.load(Relaxed) { Err(Failure::Interrupted) } else { Ok(()) }
+    }
+
+    /// `task(0..count)`, in order. `nanoseconds` is a rough cost of all tasks together.
+    pub fn map<T: Send>(
+        &self,
+        count: usize,
+        nanoseconds: f64,
+        task: impl Fn(usize) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        let slots: Vec<_> = (0..count).map(|_| Mutex::new(None)).collect();
+        self.run(count, nanoseconds, &|index| {
+            let outcome = self.check().and_then(|()| task(index));
+            let succeeded = outcome.is_ok();
+            *slots[index].lock().expect("one task per slot") = Some(outcome);
+            succeeded
+        });
+        // Tasks start in order, so every slot before the first failure is filled.
+        slots.into_iter().map_while(|slot| slot.into_inner().expect("no task panicked")).collect()
+    }
+
+    /// `task` on consecutive ranges of `0..count`. The ranges do not depend on the thread count,
+    /// so neither does a sum of the results.
+    pub fn map_chunks<T: Send>(
+        &self,
+        count: usize,
+        chunk: usize,
+        nanoseconds: f64,
+        task: impl Fn(Range<usize>) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        self.map(count.div_ceil(chunk), nanoseconds, |index| {
+            task(index * chunk..count.min((index + 1) * chunk))
+        })
+    }
+
+    /// `task` on each item, which it owns: a `chunks_mut` of an output buffer, say.
+    pub fn map_items<I: Send, T: Send>(
+        &self,
+        items: impl IntoIterator<Item = I>,
+        nanoseconds: f64,
+        task: impl Fn(I) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        let items: Vec<_> = items.into_iter().map(|item| Mutex::new(Some(item))).collect();
+        self.map(items.len(), nanoseconds, |index| {
+            let item = items[index].lock().expect("one task per item").take();
+            task(item.expect("each item is taken once"))
+        })
+    }
+
+    /// Hands out tasks in order until one returns false. The calling thread works too.
+    fn run(&self, count: usize, nanoseconds: f64, task: &(dyn Fn(usize) -> bool + Sync)) {
+        let next = AtomicUsize::new(0);
+        let work = || {
+            let claimed = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
+            for index in claimed.take_while(|&index| index < count) {
+                if !task(index) {
+                    next.store(count, Relaxed);
+                }
+            }
+        };
+        let helpers = self.threads.min(count).saturating_sub(1);
+        if helpers == 0 || nanoseconds < PARALLEL_NANOSECONDS {
+            return work();
+        }
+        let pool = self.pool.get_or_init(|| {
+            let builder = rayon::ThreadPoolBuilder::new().num_threads(self.threads - 1);
+            builder.build().expect("the system can start threads")
+        });
+        pool.in_place_scope(|scope| {
+            (0..helpers).for_each(|_| scope.spawn(|_| work()));
+            work();
+        });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn results_keep_their_order_and_the_first_failure_wins() {
+        let workers = Workers::with_threads(3);
+        let squares = workers.map(100, 1e9, |i| Ok(i * i)).unwrap();
+        assert!(squares.iter().enumerate().all(|(i, &square)| square == i * i));
+        let failed =
+            workers.map(100, 1e9, |i| if i < 40 { Ok(i) } else { Err(Failure::at("x", i)) });
+        assert_eq!(failed, Err(Failure::at("x", 40)));
+    }
+
+    #[test]
+    fn an_interrupt_stops_the_work() {
+        let slow = |_| {
+            thread::sleep(Duration::from_millis(5));
+            Ok(())
+        };
+        assert_eq!(Workers::new(2, || true).map(10_000, 1e9, slow), Err(Failure::Interrupted));
+    }
+}

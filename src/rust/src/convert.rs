@@ -1,0 +1,120 @@
+//! R's lists and vectors as the engine's types, and back. R has validated the data, so a field
+//! that is absent or of the wrong type is a fault of the package, and panics.
+#![allow(dead_code)]
+
+use engine::family::Family;
+use engine::subjects::Subjects;
+use extendr_api::prelude::*;
+use numeric::newton::Status;
+use numeric::{Columns, Matrix};
+
+/// A named R list. Vectors and matrices are borrowed from it, not copied.
+pub struct Job {
+    fields: Vec<(&'static str, Robj)>,
+}
+
+impl Job {
+    pub fn new(list: List) -> Self {
+        Self { fields: list.iter().filter(|(_, value)| !value.is_null()).collect() }
+    }
+
+    /// Whether the field is there and not NULL.
+    pub fn has(&self, name: &str) -> bool {
+        self.fields.iter().any(|(field, _)| *field == name)
+    }
+
+    fn read<'a, T>(&'a self, name: &str, read: impl FnOnce(&'a Robj) -> Option<T>) -> T {
+        let field = self.fields.iter().find(|(field, _)| *field == name);
+        let value = field.and_then(|(_, value)| read(value));
+        value.unwrap_or_else(|| panic!("field `{name}` is absent or of the wrong type"))
+    }
+
+    /// A double vector; NA arrives as NaN.
+    pub fn reals(&self, name: &str) -> &[f64] {
+        self.read(name, Robj::as_real_slice)
+    }
+
+    pub fn optional_reals(&self, name: &str) -> Option<&[f64]> {
+        self.has(name).then(|| self.reals(name))
+    }
+
+    pub fn integers(&self, name: &str) -> &[i32] {
+        self.read(name, Robj::as_integer_slice)
+    }
+
+    /// An integer vector of R's indices, counted from zero.
+    pub fn indices(&self, name: &str) -> Vec<usize> {
+        self.integers(name).iter().map(|&index| index as usize - 1).collect()
+    }
+
+    /// One number, double or integer.
+    pub fn number(&self, name: &str) -> f64 {
+        self.read(name, |value| value.as_real().or(value.as_integer().map(f64::from)))
+    }
+
+    pub fn count(&self, name: &str) -> usize {
+        self.number(name) as usize
+    }
+
+    /// A seed from `engine_seed()`.
+    pub fn seed(&self, name: &str) -> u64 {
+        self.number(name) as u64
+    }
+
+    pub fn flag(&self, name: &str) -> bool {
+        self.read(name, Robj::as_bool)
+    }
+
+    pub fn text(&self, name: &str) -> &str {
+        self.read(name, |value| value.as_str())
+    }
+
+    /// A double matrix.
+    pub fn matrix(&self, name: &str) -> Columns<'_> {
+        self.read(name, |value| {
+            Some(Columns::new(value.nrows(), value.ncols(), value.as_real_slice()?))
+        })
+    }
+
+    /// A named list.
+    pub fn part(&self, name: &str) -> Job {
+        Job::new(self.read(name, Robj::as_list))
+    }
+
+    /// A list of named lists.
+    pub fn parts(&self, name: &str) -> Vec<Job> {
+        self.read(name, |value| {
+            value.as_list()?.values().map(|part| part.as_list().map(Job::new)).collect()
+        })
+    }
+
+    /// From the integer field `sizes`, each subject's number of rows.
+    pub fn subjects(&self) -> Subjects {
+        Subjects::from_sizes(self.integers("sizes").iter().map(|&size| size as usize))
+    }
+
+    /// From the field `family` and, for a categorical one, the number of `levels`.
+    pub fn family(&self) -> Family {
+        let levels = if self.has("levels") { self.count("levels") } else { 0 };
+        Family::named(self.text("family"), levels).expect("the family exists")
+    }
+}
+
+pub fn matrix(matrix: &Matrix) -> Robj {
+    let mut value = Robj::from(matrix.values.as_slice());
+    value.set_attrib(dim_symbol(), [matrix.rows as i32, matrix.cols as i32]).expect("sizes agree");
+    value
+}
+
+/// Indices counted from one, as R does.
+pub fn indices(indices: impl IntoIterator<Item = usize>) -> Robj {
+    indices.into_iter().map(|index| index as i32 + 1).collect::<Vec<_>>().into()
+}
+
+pub fn status(status: Status) -> &'static str {
+    match status {
+        Status::Converged => "converged",
+        Status::IterationLimit => "iteration_limit",
+        Status::Stalled => "stalled",
+    }
+}

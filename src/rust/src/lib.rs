@@ -1,0 +1,52 @@
+//! The bridge between R and the engine: it converts, catches panics and polls for interrupts.
+//! It holds no statistics.
+
+mod convert;
+mod interrupt;
+
+use convert::Job;
+use extendr_api::prelude::*;
+use numeric::{Failure, Workers};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+type Task = fn(&Job, &Workers) -> numeric::Result<Robj>;
+
+/// Everything that R can ask for, by the name that it passes to `engine()`.
+#[rustfmt::skip]
+const TASKS: &[(&str, Task)] = &[
+    ("aliased_columns", aliased_columns),
+];
+
+/// The columns of `x`, from one, that the earlier ones explain on the given `rows`.
+fn aliased_columns(job: &Job, workers: &Workers) -> numeric::Result<Robj> {
+    let x = job.matrix("x");
+    let columns: Vec<&[f64]> = (0..x.cols).map(|col| x.column(col)).collect();
+    let basis = numeric::basis::Basis::of(&columns, &job.indices("rows"), workers)?;
+    Ok(convert::indices((0..x.cols).filter(|col| !basis.kept.contains(col))))
+}
+
+/// Failures go back as data: extendr would hand their text to R as a format string.
+#[extendr]
+fn run_task(task: &str, job: List, threads: i32, portable: bool) -> List {
+    numeric::lanes::use_portable_kernels(portable);
+    let outcome = catch_unwind(AssertUnwindSafe(|| {
+        let (_, run) = TASKS.iter().find(|(name, _)| *name == task).expect("the task exists");
+        run(&Job::new(job), &Workers::new(threads as usize, interrupt::pending))
+    }));
+    match outcome {
+        Ok(Ok(value)) => list!(value = value),
+        Ok(Err(Failure::Interrupted)) => list!(failure = "interrupted"),
+        Ok(Err(Failure::Refused { code, index })) => {
+            list!(failure = code, index = convert::indices(index))
+        }
+        Err(panic) => {
+            let text = panic.downcast_ref::<String>().map(String::as_str);
+            list!(failure = "panic", detail = text.or(panic.downcast_ref::<&str>().copied()))
+        }
+    }
+}
+
+extendr_module! {
+    mod auxlong;
+    fn run_task;
+}

@@ -1,0 +1,4 @@
+library(testthat)
+library(auxlong)
+
+test_check("auxlong")
