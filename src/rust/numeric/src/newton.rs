@@ -148,7 +148,9 @@ fn moves_along_axes(slopes: &[f64], curvatures: &[f64], radius: f64) -> Vec<f64>
 mod tests {
     use super::*;
 
-    fn solve(start: [f64; 2], function: fn(f64, f64) -> (f64, [f64; 2], [f64; 4])) -> Vec<f64> {
+    type Derivatives = (f64, [f64; 2], [f64; 4]);
+
+    fn solve(start: [f64; 2], function: fn(f64, f64) -> Derivatives) -> Vec<f64> {
         let optimum = maximise(start.to_vec(), Settings::default(), |at| {
             let (value, gradient, hessian) = function(at[0], at[1]);
             let hessian = Matrix { rows: 2, cols: 2, values: hessian.to_vec() };
