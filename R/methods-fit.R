@@ -1,0 +1,132 @@
+#' Build a result that has estimates
+#'
+#' Everything on "auxlong_fit" is written against these fields. A subclass whose intervals use a
+#' t distribution overrides `contrast_df()`; one with several covariances overrides `vcov()`.
+#' @param class Character vector: the subclasses.
+#' @param coefficients Named numeric vector: the outcome's fixed effects.
+#' @param vcov Numeric matrix: their covariance. It is given their names here.
+#' @param panel The panel, from `new_panel()`.
+#' @param call The user's call, from `match.call()`.
+#' @param converged Logical.
+#' @param ... Further named fields.
+#' @noRd
+new_fit <- function(class, coefficients, vcov, panel, call, converged = TRUE, ...) {
+  terms <- names(coefficients)
+  fit <- list(
+    coefficients = coefficients,
+    vcov = matrix(vcov, length(terms), length(terms), dimnames = list(terms, terms)),
+    panel = panel, call = call, converged = converged, ..., format_version = 1L
+  )
+  class(fit) <- c(class, "auxlong_fit")
+  fit
+}
+
+#' @importFrom nlme fixef
+#' @export
+nlme::fixef
+
+#' @importFrom generics tidy
+#' @export
+generics::tidy
+
+#' Estimates, intervals and tables from any fit
+#'
+#' These methods work alike on every fit of the package, pooled and weighted ones included. They
+#' give the outcome's fixed effects, named as [model.matrix()] names them. Tests and intervals are
+#' Wald's, on a t distribution where the method has degrees of freedom (Satterthwaite's for linear
+#' mixed models, Barnard and Rubin's after imputation) and otherwise on the normal.
+#'
+#' `nobs()` counts the observed outcomes. `update()` evaluates the fit's call again, so it needs
+#' the data under their old name, or a new `data` argument.
+#'
+#' @param object,x A fit.
+#' @param parm Names or positions of coefficients; all by default.
+#' @param level,conf.level The confidence level.
+#' @param contrast A named vector of weights on the coefficients, such as
+#'   `c(arm = 1, "time:arm" = 2)`; coefficients that it does not name get zero. A list of such
+#'   vectors, or a matrix with named columns, gives several contrasts.
+#' @param conf.int Add the interval's limits?
+#' @param exponentiate Give `exp()` of the estimates and limits, such as odds ratios? Standard
+#'   errors stay on the model's scale, as in broom.
+#' @param formula. Changes to the formula, as in [update.formula()].
+#' @param evaluate `FALSE` returns the new call.
+#' @param ... For `update()`, the arguments to change. `confint()` and `tidy()` hand theirs to
+#'   `vcov()`.
+#' @return `tidy()` gives a data frame with `term`, `estimate`, `std.error`, `statistic`, `df` and
+#'   `p.value`; `confint()` a matrix with a row for each coefficient or contrast.
+#' @name auxlong_fit
+NULL
+
+#' @rdname auxlong_fit
+#' @export
+coef.auxlong_fit <- function(object, ...) object$coefficients
+
+#' @rdname auxlong_fit
+#' @export
+fixef.auxlong_fit <- function(object, ...) object$coefficients
+
+#' @rdname auxlong_fit
+#' @export
+vcov.auxlong_fit <- function(object, ...) object$vcov
+
+#' @rdname auxlong_fit
+#' @export
+nobs.auxlong_fit <- function(object, ...) sum(!is.na(object$panel$outcome$values))
+
+#' @rdname auxlong_fit
+#' @export
+formula.auxlong_fit <- function(x, ...) x$panel$formula
+
+#' @rdname auxlong_fit
+#' @export
+confint.auxlong_fit <- function(object, parm, level = 0.95, contrast = NULL, ...) {
+  if (!missing(parm) && !is.null(contrast)) abort("Give `parm` or `contrast`, not both.")
+  table <- coefficient_table(object, contrast, level, ...)
+  interval_matrix(table, level, if (!missing(parm)) parm)
+}
+
+# nolint start: object_name_linter. The arguments' names are those of the generics.
+#' @rdname auxlong_fit
+#' @export
+tidy.auxlong_fit <- function(x, conf.int = FALSE, conf.level = 0.95, exponentiate = FALSE,
+                             contrast = NULL, ...) {
+  tidy_table(coefficient_table(x, contrast, conf.level, ...), conf.int, exponentiate)
+}
+
+#' @rdname auxlong_fit
+#' @export
+update.auxlong_fit <- function(object, formula., ..., evaluate = TRUE) {
+  call <- object$call
+  call$formula <- formula(object)
+  if (!missing(formula.)) call$formula <- update.formula(formula(object), formula.)
+  changes <- as.list(match.call(expand.dots = FALSE)$...)
+  if (sum(nzchar(names(changes))) < length(changes)) {
+    abort("The arguments that `update()` changes must be named.")
+  }
+  if (!evaluate) {
+    return(as.call(replace(as.list(call), names(changes), changes)))
+  }
+  kept <- as.list(call)[setdiff(names(call)[-1L], names(changes))]
+  home <- find_home(c(call[[1L]], kept), list(parent.frame(), environment(formula(object))))
+  values <- c(lapply(kept, eval, home), list(...))
+  fit <- do.call(eval(call[[1L]], home), values, quote = TRUE)
+  fit$call <- as.call(c(call[[1L]], kept, changes))
+  fit
+}
+# nolint end
+
+#' The first environment in which a call's function and arguments can still be evaluated
+#' @param parts List of expressions.
+#' @param places List of environments.
+#' @noRd
+find_home <- function(parts, places) {
+  for (place in places) {
+    failure <- tryCatch(for (part in parts) eval(part, place), error = conditionMessage)
+    if (is.null(failure)) {
+      return(place)
+    }
+  }
+  abort(
+    "`update()` cannot evaluate the fit's call again (", failure, "). Give that argument anew."
+  )
+}
