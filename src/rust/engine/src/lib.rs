@@ -1,4 +1,5 @@
 //! The statistics of auxlong, in pure Rust. One module per topic, named as in R.
 
 pub mod family;
+pub mod regression;
 pub mod subjects;

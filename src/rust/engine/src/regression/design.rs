@@ -1,0 +1,221 @@
+//! The design as the fitter sees it: the rows in use, gathered, in well-conditioned columns.
+
+use super::Regression;
+use crate::family::Family;
+use numeric::basis::{Basis, combine};
+use numeric::lanes::{add_scaled, dot, vectorised};
+use numeric::{Matrix, Result, Workers};
+use std::ops::Range;
+
+/// Rows taken at a time, so that a block of every column stays in the cache.
+pub const BLOCK_ROWS: usize = 256;
+pub const CHUNK_ROWS: usize = 32 * BLOCK_ROWS;
+/// Normal equations are trusted while each column keeps this share of its sum of squares.
+const WELL_CONDITIONED: f64 = 1e-5;
+/// A column that varies by less than this share of its size is constant.
+const CONSTANT: f64 = 1e-10;
+
+/// The working columns are W = X `transform`, and X = W `coordinates`. Under an ordinal family,
+/// whose cuts stand for the intercept, X is centred first.
+pub struct Design {
+    pub columns: Matrix,
+    pub values: Vec<f64>,
+    pub weights: Vec<f64>,
+    pub offset: Vec<f64>,
+    pub basis: Basis,
+    /// The mean and standard deviation of each column of X; that of a constant is exactly zero.
+    pub means: Vec<f64>,
+    pub deviations: Vec<f64>,
+    /// W' diag(weights) W
+    pub gram: Matrix,
+}
+
+impl Design {
+    /// Centring and scaling usually condition the columns well enough; if not, they are made
+    /// orthonormal, which also finds the aliased ones. A ridge needs neither.
+    pub fn new(model: &Regression, ridge: bool, workers: &Workers) -> Result<Self> {
+        let used = |row: &usize| model.weights.is_none_or(|weights| weights[*row] > 0.0);
+        let rows: Vec<usize> = model.rows.iter().copied().filter(used).collect();
+        let gather = |column: &[f64]| rows.iter().map(|&row| column[row]).collect::<Vec<f64>>();
+        let mut columns = Matrix { rows: rows.len(), cols: model.columns.len(), values: vec![] };
+        columns.values.reserve(columns.rows * columns.cols);
+        for column in model.columns {
+            columns.values.extend(rows.iter().map(|&row| column[row]));
+        }
+        let (means, deviations) = (0..columns.cols).map(|j| moments(columns.column(j))).unzip();
+        let mut design = Self {
+            columns,
+            values: gather(model.values),
+            weights: model.weights.map_or_else(|| vec![1.0; rows.len()], gather),
+            offset: model.offset.map_or_else(|| vec![0.0; rows.len()], gather),
+            basis: Basis::from_factor(&Matrix::default(), 0),
+            means,
+            deviations,
+            gram: Matrix::default(),
+        };
+        let has_cuts = matches!(model.family, Family::Ordinal { .. });
+        design.standardise(has_cuts);
+        design.gram = weighted_cross(&design.columns, &design.weights, workers)?;
+        if !ridge && !is_well_conditioned(&design.gram) {
+            design.orthonormalise(model.columns, &rows, has_cuts, workers)?;
+            design.gram = weighted_cross(&design.columns, &design.weights, workers)?;
+        }
+        Ok(design)
+    }
+
+    /// Scales each column, and centres those that follow an intercept. Further constants go.
+    fn standardise(&mut self, has_cuts: bool) {
+        let (rows, size) = (self.columns.rows, self.columns.cols);
+        let (mut transform, mut coordinates) =
+            (Matrix::zeros(size, size), Matrix::zeros(size, size));
+        let (mut kept, mut intercept) = (Vec::new(), None::<usize>);
+        for j in 0..size {
+            let (mean, deviation) = (self.means[j], self.deviations[j]);
+            let centred = has_cuts || intercept.is_some();
+            let (centre, scale) =
+                if centred { (mean, deviation) } else { (0.0, mean.hypot(deviation)) };
+            if let Some(i) = intercept {
+                coordinates[(i, j)] = mean * self.means[i].signum();
+                transform[(i, j)] = -mean / (scale * self.means[i]);
+            }
+            if scale == 0.0 {
+                continue;
+            }
+            (transform[(j, j)], coordinates[(j, j)]) = (1.0 / scale, scale);
+            self.columns.values.copy_within(j * rows..(j + 1) * rows, kept.len() * rows);
+            let (column, shrink) = (self.columns.column_mut(kept.len()), 1.0 / scale);
+            column.iter_mut().for_each(|value| *value = (*value - centre) * shrink);
+            intercept = intercept.or((deviation == 0.0).then_some(j));
+            kept.push(j);
+        }
+        self.columns.cols = kept.len();
+        self.columns.values.truncate(rows * kept.len());
+        let all: Vec<usize> = (0..size).collect();
+        let (transform, coordinates) =
+            (transform.select(&all, &kept), coordinates.select(&kept, &all));
+        self.basis = Basis { kept, transform, coordinates };
+    }
+
+    fn orthonormalise(
+        &mut self,
+        columns: &[&[f64]],
+        rows: &[usize],
+        has_cuts: bool,
+        workers: &Workers,
+    ) -> Result<()> {
+        let ones = vec![1.0; if has_cuts { columns[0].len() } else { 0 }];
+        let lead = usize::from(has_cuts);
+        let columns = [&[&ones[..]][..lead], columns].concat();
+        let basis = Basis::of(&columns, rows, workers)?;
+        let (own, new): (Vec<_>, Vec<_>) =
+            ((lead..columns.len()).collect(), (lead..basis.kept.len()).collect());
+        let all: Vec<usize> = (0..columns.len()).collect();
+        combine(&columns, rows, &basis.transform.select(&all, &new), &mut self.columns.values);
+        self.columns.cols = new.len();
+        self.basis = Basis {
+            kept: basis.kept[lead..].iter().map(|j| j - lead).collect(),
+            transform: basis.transform.select(&own, &new),
+            coordinates: basis.coordinates.select(&new, &own),
+        };
+        Ok(())
+    }
+
+    /// `target` += W[rows, ] `coefficients`
+    #[inline(always)]
+    pub fn add_predictor(&self, rows: &Range<usize>, coefficients: &[f64], target: &mut [f64]) {
+        for (j, &coefficient) in coefficients.iter().enumerate() {
+            add_scaled(target, coefficient, &self.columns.column(j)[rows.clone()]);
+        }
+    }
+
+    /// W `coefficients`
+    pub fn predictor(&self, coefficients: &[f64]) -> Vec<f64> {
+        let mut predictor = vec![0.0; self.columns.rows];
+        vectorised(
+            #[inline(always)]
+            || self.add_predictor(&(0..self.columns.rows), coefficients, &mut predictor),
+        );
+        predictor
+    }
+
+    /// W' diag(weights) `target`
+    pub fn project(&self, target: &[f64]) -> Vec<f64> {
+        let weighted: Vec<f64> = target.iter().zip(&self.weights).map(|(t, w)| t * w).collect();
+        (0..self.columns.cols).map(|j| dot(self.columns.column(j), &weighted)).collect()
+    }
+}
+
+/// The mean and the standard deviation, computed about the first value so that nothing cancels.
+fn moments(column: &[f64]) -> (f64, f64) {
+    let first = column.first().copied().unwrap_or(0.0);
+    let (mut sums, mut squares) = ([0.0; 4], [0.0; 4]);
+    let mut add = |values: &[f64]| {
+        for (lane, value) in values.iter().enumerate() {
+            sums[lane] += value - first;
+            squares[lane] += (value - first) * (value - first);
+        }
+    };
+    column.chunks_exact(4).for_each(&mut add);
+    add(column.chunks_exact(4).remainder());
+    let average = |parts: [f64; 4]| parts.iter().sum::<f64>() / column.len().max(1) as f64;
+    let (shift, square) = (average(sums), average(squares));
+    let (mean, deviation) = (first + shift, (square - shift * shift).max(0.0).sqrt());
+    (mean, if deviation > CONSTANT * mean.abs() { deviation } else { 0.0 })
+}
+
+fn is_well_conditioned(gram: &Matrix) -> bool {
+    gram.cholesky().is_some_and(|factor| {
+        (0..gram.rows).all(|j| factor.lower[(j, j)].powi(2) > WELL_CONDITIONED * gram[(j, j)])
+    })
+}
+
+/// The blocks that `rows` falls into.
+pub fn blocks(rows: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    let end = rows.end;
+    rows.step_by(BLOCK_ROWS).map(move |start| start..end.min(start + BLOCK_ROWS))
+}
+
+/// Adds the lower triangle of X[rows, ]' diag(weights) X[rows, ], for one block of rows, to the
+/// part of `target` that starts at `corner`.
+#[inline(always)]
+pub fn add_cross(
+    x: &Matrix,
+    rows: &Range<usize>,
+    weights: &[f64],
+    corner: (usize, usize),
+    target: &mut Matrix,
+) {
+    let mut buffer = [0.0; BLOCK_ROWS];
+    let weighted = &mut buffer[..rows.len()];
+    for j in 0..x.cols {
+        for ((product, x), weight) in
+            weighted.iter_mut().zip(&x.column(j)[rows.clone()]).zip(weights)
+        {
+            *product = x * weight;
+        }
+        for k in j..x.cols {
+            target[(corner.0 + k, corner.1 + j)] += dot(weighted, &x.column(k)[rows.clone()]);
+        }
+    }
+}
+
+/// X' diag(weights) X
+pub fn weighted_cross(x: &Matrix, weights: &[f64], workers: &Workers) -> Result<Matrix> {
+    let cost = (x.rows * x.cols * x.cols) as f64 / 10.0;
+    let parts = workers.map_chunks(x.rows, CHUNK_ROWS, cost, |chunk| {
+        let mut part = Matrix::zeros(x.cols, x.cols);
+        vectorised(
+            #[inline(always)]
+            || {
+                for rows in blocks(chunk) {
+                    add_cross(x, &rows, &weights[rows.clone()], (0, 0), &mut part);
+                }
+            },
+        );
+        Ok(part)
+    })?;
+    let mut total = Matrix::zeros(x.cols, x.cols);
+    parts.iter().for_each(|part| total.add_scaled(1.0, part));
+    total.mirror_lower();
+    Ok(total)
+}
