@@ -23,4 +23,8 @@
 #' merged <- dementia
 #' levels(merged$cdr) <- c("0", "0.5", "1+", "1+")
 #' aggregate(fcsrt ~ cdr + year, merged, mean)
-"dementia"
+#' @name dementia
+#' @docType data
+#' @usage dementia
+#' @keywords datasets
+NULL
