@@ -2,6 +2,7 @@
 //! It holds no statistics.
 
 mod convert;
+mod impute;
 mod interrupt;
 
 use convert::Job;
@@ -15,6 +16,7 @@ type Task = fn(&Job, &Workers) -> numeric::Result<Robj>;
 #[rustfmt::skip]
 const TASKS: &[(&str, Task)] = &[
     ("aliased_columns", aliased_columns),
+    ("impute", impute::impute),
 ];
 
 /// The columns of `x`, from one, that the earlier ones explain on the given `rows`.

@@ -1,5 +1,6 @@
 //! The statistics of auxlong, in pure Rust. One module per topic, named as in R.
 
 pub mod family;
+pub mod impute;
 pub mod regression;
 pub mod subjects;
