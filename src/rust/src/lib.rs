@@ -4,6 +4,7 @@
 mod convert;
 mod impute;
 mod interrupt;
+mod panel;
 
 use convert::Job;
 use extendr_api::prelude::*;
@@ -17,6 +18,7 @@ type Task = fn(&Job, &Workers) -> numeric::Result<Robj>;
 const TASKS: &[(&str, Task)] = &[
     ("aliased_columns", aliased_columns),
     ("impute", impute::impute),
+    ("sort_rows", panel::sort_rows),
 ];
 
 /// The columns of `x`, from one, that the earlier ones explain on the given `rows`.

@@ -3,4 +3,5 @@
 pub mod family;
 pub mod impute;
 pub mod regression;
+pub mod panel;
 pub mod subjects;

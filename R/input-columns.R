@@ -1,0 +1,236 @@
+# From the user's table to plain columns: numbers, dates, logicals and factors, in the user's order.
+
+#' The columns that a call uses, as they stand
+#'
+#' As in lme4, a variable that is not in the data is taken from the formula's environment: as a
+#' column if it has a value per row, and otherwise left there as a constant, such as knots.
+#' @param data Data frame.
+#' @param variables Character vector: the variables of the formulas.
+#' @param envs List of the formulas' environments.
+#' @param argument String: the name under which the user passed `data`.
+#' @return A named list.
+#' @noRd
+find_columns <- function(data, variables, envs, argument = "data") {
+  if (anyDuplicated(names(data))) {
+    twice <- intersect(variables, names(data)[duplicated(names(data))])
+    if (length(twice)) abort("`", argument, "` has two columns called `", twice[1L], "`.")
+  }
+  present <- variables %in% names(data)
+  columns <- .subset(data, variables[present])
+  for (name in variables[!present]) {
+    found <- lapply(envs, function(env) get0(name, env))
+    value <- Find(function(value) !is.null(value) && !is.function(value), found)
+    if (is.null(value)) refuse_unknown_column(name, data, argument)
+    if (is.data.frame(value)) {
+      abort("The formula reaches into the table `", name, "`. Use the names of columns alone.")
+    }
+    if (NROW(value) == nrow(data)) columns[[name]] <- value
+  }
+  columns
+}
+
+#' @param name String: the column that was asked for.
+#' @inheritParams find_columns
+#' @noRd
+refuse_unknown_column <- function(name, data, argument = "data") {
+  near <- names(data)[tolower(names(data)) == tolower(name)]
+  wide <- names(data)[startsWith(names(data), name) & grepl("[0-9]$", names(data))]
+  abort(
+    "`", argument, "` has no column `", name, "`.",
+    if (length(near)) paste0(" Did you mean `", near[1L], "`?"),
+    if (length(wide) > 1L) {
+      paste0(" With ", quoted(wide, 3L), " it looks wide: `?auxlong_data` shows how to reshape it.")
+    }
+  )
+}
+
+#' Check an argument that names columns
+#' @param value What the user passed, or `NULL`.
+#' @param name String: the argument's name.
+#' @param data Data frame.
+#' @param most Integer: the number of columns that it may name.
+#' @noRd
+check_column_name <- function(value, name, data, most = 1L) {
+  if (is.null(value)) {
+    return(NULL)
+  }
+  if (!is.character(value) || !length(value) || length(value) > most || anyNA(value)) {
+    abort(
+      "`", name, "` must be the name of a column", if (most > 1L) " or of two", ", in quotes."
+    )
+  }
+  for (column in value) if (!column %in% names(data)) refuse_unknown_column(column, data)
+  value
+}
+
+#' One column in plain form, with every kind of missing value as `NA`
+#' @param column Vector or numeric matrix.
+#' @param name String: its name.
+#' @param use String: `"number"` keeps a labelled column's codes; `"response"` and `"covariate"`
+#'   let its labels decide; `"category"` says that the user asked for categories.
+#' @noRd
+clean_column <- function(column, name, use = "covariate") {
+  if (!is.null(attributes(column))) column <- plain_column(column, name, use)
+  if (is.character(column) || is.factor(column)) {
+    return(clean_categories(column, name, use))
+  }
+  if (!typeof(column) %in% c("double", "integer", "logical")) {
+    abort("`", name, "` is a column of type ", typeof(column), ". Make it numbers or a factor.")
+  }
+  if (is.double(column) && !is.finite(sum(unclass(column), na.rm = TRUE))) {
+    refuse_extreme(unclass(column), name, seq_len(NROW(column)))
+  }
+  column
+}
+
+#' Strip what import packages attach to a column
+#' @inheritParams clean_column
+#' @noRd
+plain_column <- function(column, name, use) {
+  if (inherits(column, "integer64")) {
+    return(as.numeric(integer64_text(column)))
+  }
+  if (is_labelled(column)) {
+    return(unlabel(column, categories = has_categories(column, use)))
+  }
+  if (inherits(column, "POSIXlt")) {
+    return(as.POSIXct(column))
+  }
+  if (inherits(column, c("factor", "Date", "POSIXct", "difftime")) || NCOL(column) > 1L) {
+    return(column)
+  }
+  attributes(column) <- NULL
+  column
+}
+
+#' Does a column carry the value labels or missing codes of SPSS, Stata or SAS?
+#' @inheritParams clean_column
+#' @noRd
+is_labelled <- function(column) {
+  inherits(column, "haven_labelled") ||
+    (!is.factor(column) && !is.null(attr(column, "labels", exact = TRUE)))
+}
+
+#' A labelled column's codes, with user-missing ones as `NA`, or the factor of their labels
+#' @inheritParams clean_column
+#' @param categories Logical: give the factor?
+#' @noRd
+unlabel <- function(column, categories = FALSE) {
+  codes <- column
+  attributes(codes) <- NULL
+  absent <- is.na(codes) | codes %in% attr(column, "na_values")
+  range <- attr(column, "na_range")
+  if (!is.null(range)) absent <- absent | (codes >= range[1L] & codes <= range[2L])
+  codes[absent] <- NA
+  if (!categories) {
+    return(codes)
+  }
+  labels <- sort(attr(column, "labels", exact = TRUE))
+  factor(codes, unname(labels), names(labels))
+}
+
+#' Is a labelled column categorical? It is if each value has a label, unless those name visits.
+#' @inheritParams clean_column
+#' @noRd
+has_categories <- function(column, use) {
+  labels <- attr(column, "labels", exact = TRUE)
+  codes <- unique(unlabel(column))
+  label <- names(labels)[match(codes[!is.na(codes)], labels)]
+  use != "number" && length(label) > 1L && !anyNA(label) &&
+    (use != "covariate" || !are_visit_labels(label))
+}
+
+#' The digits of bit64's integers, which `data.table::fread()` gives for long numbers
+#' @param column Vector of class `integer64`: 64-bit integers stored in doubles.
+#' @noRd
+integer64_text <- function(column) {
+  bytes <- writeBin(as.vector(unclass(column)), raw(), endian = "big")
+  words <- matrix(readBin(bytes, "integer", length(bytes), 2L, FALSE, "big"), 4L)
+  negative <- words[1L, ] >= 32768L
+  absent <- words[1L, ] == 32768L & colSums(words) == 32768L
+  words[, negative] <- 65535L - words[, negative]
+  high <- low <- 0
+  for (word in 1:4) {
+    low <- low * 65536 + words[word, ] + (negative & word == 4L)
+    high <- high * 65536 + low %/% 1e9
+    low <- low %% 1e9
+  }
+  digits <- sub("^0+(?=.)", "", sprintf("%.0f%09.0f", high, low), perl = TRUE)
+  replace(paste0(ifelse(negative, "-", ""), digits), absent, NA)
+}
+
+#' Fail if a vector or matrix holds an infinite value, or one whose square would be
+#' @param values Numeric vector or matrix.
+#' @param name String: its name.
+#' @param row Integer vector: the user's number of each row.
+#' @noRd
+refuse_extreme <- function(values, name, row) {
+  bad <- which(abs(values) > 1e100)[1L]
+  if (is.na(bad)) {
+    return(invisible())
+  }
+  abort(
+    "`", name, "` is ", format(values[bad]), in_row(row[(bad - 1L) %% length(row) + 1L]), ". ",
+    if (grepl("log", name, fixed = TRUE)) {
+      "The log of zero is infinite: add a constant, as in `log(x + 1)`, or correct the value."
+    } else if (is.finite(values[bad])) {
+      "That is too large to compute with: rescale it, or correct the value."
+    } else {
+      "Infinite values cannot be used: correct the value, or set it to NA."
+    }
+  )
+}
+
+#' " in row 12", for a message
+#' @param row Integer: the user's row number, or `NA` for a planned visit that has no row.
+#' @noRd
+in_row <- function(row) {
+  if (is.na(row)) " at a visit that has no row" else paste0(" in row ", as.integer(row))
+}
+
+#' The subject column as a number, or as a factor whose levels are in natural order
+#'
+#' Shorter labels come first, so 2 precedes 10 whether ids are numbers, text or a factor, and a
+#' seeded analysis gives the same result for each.
+#' @inheritParams clean_column
+#' @noRd
+clean_id <- function(column, name) {
+  if (inherits(column, "integer64")) column <- integer64_text(column)
+  if (!is.character(column) && !is.factor(column)) column <- clean_column(column, name, "number")
+  if (NCOL(column) > 1L) abort("The subject column `", name, "` must be a vector.")
+  if (!is.character(column) && !is.factor(column)) {
+    return(column)
+  }
+  if (is_labelled(column)) column <- unlabel(column)
+  labels <- text_labels(column, name)
+  labels <- labels[order(nchar(labels, "bytes"), enc2utf8(labels), method = "radix")]
+  column <- with_levels(column, labels)
+  if (any(grepl("^\\s|\\s$", labels, perl = TRUE))) refuse_twins(column, name, trimws(labels))
+  column
+}
+
+#' A data frame from equally long columns, unchecked
+#' @param columns Named list.
+#' @param rows Integer: their length.
+#' @noRd
+as_table <- function(columns, rows = NROW(columns[[1L]])) {
+  attributes(columns) <- list(
+    names = names(columns), class = "data.frame", row.names = c(NA_integer_, -rows)
+  )
+  columns
+}
+
+#' Some rows of a column
+#' @param column Vector, matrix or `NULL`.
+#' @param rows Integer vector; `NA` gives a missing value.
+#' @noRd
+take_rows <- function(column, rows) {
+  if (is.matrix(column)) column[rows, , drop = FALSE] else column[rows]
+}
+
+#' Which rows of a column are missing
+#' @inheritParams take_rows
+#' @noRd
+missing_rows <- function(column) {
+  if (is.matrix(column)) rowSums(is.na(column)) > 0 else is.na(column)
+}

@@ -1,0 +1,321 @@
+# What every printout says about the data, and the warnings that cannot wait for a printout.
+
+missing_codes <- c(-9999, -999, -99, -88, -9, 88, 99, 888, 999, 9999, 99999)
+
+#' The accounting lines of a printout
+#' @param panel List from [new_panel()] or [complete_panel()].
+#' @param cohort String: whom the estimates describe. `"immortal"`: a likelihood, which carries on
+#'   past the end of follow-up. `"followed"`: a method that stops there. `"none"` omits the line.
+#' @param mmrm Logical: is the model an MMRM, in which a numeric visit is probably a mistake?
+#' @return A character vector of paragraphs, each for [say()].
+#' @noRd
+describe_panel <- function(panel, cohort = "immortal", mmrm = FALSE) {
+  missed <- missed_visits(panel)
+  c(
+    describe_rows(panel),
+    paste0(
+      "Outcome: ", describe_family(panel$outcome), ", seen ",
+      counted(sum(!is.na(panel$outcome$values)), "time"), " and missing ", counted(missed, "time"), "."
+    ),
+    vapply(panel$auxiliaries, describe_auxiliary, "", panel, missed, USE.NAMES = FALSE),
+    describe_times(panel),
+    describe_cohort(panel, cohort),
+    describe_columns(panel),
+    panel_doubts(panel, mmrm)
+  )
+}
+
+#' Print the accounting lines
+#' @inheritParams describe_panel
+#' @param ... Passed to [describe_panel()].
+#' @noRd
+print_panel <- function(panel, ...) {
+  for (line in describe_panel(panel, ...)) say(line)
+}
+
+#' The number of missing outcomes, planned visits without a row included
+#' @inheritParams describe_panel
+#' @noRd
+missed_visits <- function(panel) {
+  planned <- if (is.null(panel$schedule)) {
+    length(panel$row)
+  } else if (is.null(panel$follow_up)) {
+    length(panel$sizes) * as.double(length(panel$schedule))
+  } else {
+    length(planned_grid(panel)$source)
+  }
+  hidden <- if (!is.null(panel$schedule)) sum(panel$accounting$hidden$id %in% panel$ids) else 0L
+  planned - sum(!is.na(panel$outcome$values)) - hidden
+}
+
+#' @inheritParams describe_panel
+#' @noRd
+describe_rows <- function(panel) {
+  left_out <- panel$accounting$left_out
+  lost <- panel$accounting$subjects - length(panel$sizes)
+  unseen <- sum(tabulate(panel$subject[!is.na(panel$outcome$values)], length(panel$sizes)) == 0L)
+  paste0(
+    "Data: ", counted(length(panel$sizes), "subject"),
+    if (unseen > 0L) paste0(" (", counted(unseen, "has", "have"), " no outcome)"),
+    " and ", counted(sum(!is.na(panel$row)), "row"), "; ",
+    if (length(left_out)) {
+      reasons <- paste(vapply(left_out, counted, "", "row"), names(left_out), collapse = ", ")
+      paste0("left out: ", reasons, if (lost > 0L) paste(", and with them", counted(lost, "subject")))
+    } else {
+      "none left out"
+    },
+    "."
+  )
+}
+
+#' A response with its family: "`cdr` (ordinal: 0 < 0.5 < 1)"
+#' @param response List from [new_response()].
+#' @noRd
+describe_family <- function(response) {
+  levels <- response$levels
+  if (length(levels) > 7L) levels <- c(levels[1:3], "...", levels[length(levels)])
+  family <- switch(response$family,
+    gaussian = "Gaussian",
+    poisson = "Poisson",
+    ordinal = paste("ordinal:", paste(levels, collapse = " < ")),
+    multinomial = paste("multinomial:", paste(levels, collapse = ", ")),
+    paste0("binomial, ", response$family, " link: ", levels[2L], " against ", levels[1L])
+  )
+  paste0("`", response$name, "` (", family, ")")
+}
+
+#' @param auxiliary List from [new_response()].
+#' @inheritParams describe_panel
+#' @param missed Number: the missing outcomes.
+#' @noRd
+describe_auxiliary <- function(auxiliary, panel, missed) {
+  paste0(
+    "Auxiliary: ", describe_family(auxiliary), ", seen at ",
+    formatC(seen_when_missed(auxiliary, panel), big.mark = ","), " of the ",
+    counted(missed, "missing outcome"),
+    if (isTRUE(auxiliary$lost > 0L)) {
+      paste0("; ", counted(auxiliary$lost, "value"), " left out for a missing covariate")
+    },
+    "."
+  )
+}
+
+#' The number of missing outcomes at which an auxiliary was seen
+#' @inheritParams describe_auxiliary
+#' @noRd
+seen_when_missed <- function(auxiliary, panel) {
+  sum(!is.na(auxiliary$values[is.na(panel$outcome$values)]))
+}
+
+#' @inheritParams describe_panel
+#' @noRd
+describe_times <- function(panel) {
+  if (is.null(panel$time)) {
+    return(NULL)
+  }
+  start <- paste0("Time: `", panel$time_name, "`, ")
+  if (!is.null(panel$schedule)) {
+    labels <- visit_labels(panel)
+    if (length(labels) > 8L) labels <- c(labels[1:3], "...", labels[length(labels)])
+    visits <- counted(length(panel$schedule), "planned visit")
+    return(paste0(start, visits, " (", paste(labels, collapse = ", "), ")."))
+  }
+  repeated <- panel$accounting$repeated
+  paste0(
+    start, "irregular",
+    if (length(repeated)) paste0(" (", counted(repeated, "row repeats", "rows repeat"), " a visit)"),
+    ". Only a row without an outcome counts as missing; leaving the study without a row was not ",
+    "examined."
+  )
+}
+
+#' @inheritParams describe_panel
+#' @noRd
+describe_cohort <- function(panel, cohort) {
+  if (cohort == "none") {
+    return(NULL)
+  }
+  if (cohort == "followed" && !is.null(panel$follow_up)) {
+    return(paste0(
+      "Estimates describe those still under follow-up (", quoted(panel$follow_up_names), ")."
+    ))
+  }
+  "Estimates describe a cohort in which nobody dies or leaves follow-up."
+}
+
+#' How labelled and date columns were used, and which covariates were filled in
+#' @inheritParams describe_panel
+#' @noRd
+describe_columns <- function(panel) {
+  labelled <- setdiff(panel$accounting$labelled, panel$id_name)
+  responses <- c(list(panel$outcome), panel$auxiliaries)
+  categorical <- unlist(lapply(responses, function(response) {
+    c(if (length(response$levels)) response$name, names(response$recipe$fixed$xlevels))
+  }))
+  use <- vapply(labelled, function(name) {
+    forms <- c(name, label_of(call("factor", as.name(name))))
+    if (is.factor(panel$data[[name]]) || any(forms %in% categorical)) "categories" else "a number"
+  }, "")
+  units <- unlist(lapply(.subset(panel$data, panel$covariates), time_unit))
+  filled <- panel$accounting$filled
+  c(
+    paste0("The labelled column `", labelled, "` was used as ", use, ".", recycle0 = TRUE),
+    paste0("`", names(units), "` is counted in ", units, ".", recycle0 = TRUE),
+    paste0(
+      "`", names(filled), "` was filled in from the subject or the visit at ",
+      vapply(filled, counted, "", "missing outcome"), ".",
+      recycle0 = TRUE
+    )
+  )
+}
+
+#' The unit in which a model sees a date or a duration; `NULL` for other columns
+#' @param column Cleaned column.
+#' @noRd
+time_unit <- function(column) {
+  if (inherits(column, "difftime")) {
+    return(units(column))
+  }
+  if (inherits(column, "Date")) "days since 1970" else if (inherits(column, "POSIXct")) "seconds since 1970"
+}
+
+#' What is probably not as the user meant it
+#' @inheritParams describe_panel
+#' @noRd
+panel_doubts <- function(panel, mmrm = FALSE) {
+  doubts <- c(
+    unlist(lapply(panel$auxiliaries, doubt_ordinal), use.names = FALSE),
+    if (mmrm) doubt_numeric_visit(panel),
+    panel_warnings(panel)
+  )
+  paste("Note:", doubts, recycle0 = TRUE)
+}
+
+#' The doubts that are also warnings, because they change the answer
+#' @inheritParams describe_panel
+#' @noRd
+panel_warnings <- function(panel) {
+  doubts <- doubt_aliased(panel$outcome, panel)
+  for (auxiliary in panel$auxiliaries) {
+    if (!is.null(auxiliary$formula)) doubts <- c(doubts, doubt_aliased(auxiliary, panel))
+    doubts <- c(doubts, doubt_filtered(auxiliary, panel))
+  }
+  for (name in names(panel$data)) {
+    if (name != panel$id_name) doubts <- c(doubts, doubt_code(name, panel))
+  }
+  doubts
+}
+
+#' @inheritParams describe_panel
+#' @noRd
+warn_of_panel <- function(panel) {
+  for (doubt in panel_warnings(panel)) warn(doubt)
+}
+
+#' @inheritParams describe_auxiliary
+#' @noRd
+doubt_ordinal <- function(auxiliary) {
+  values <- if (auxiliary$chosen && auxiliary$family == "gaussian") few_values(auxiliary$values, 7L)
+  if (length(values) >= 3L) {
+    paste0(
+      "`", auxiliary$name, "` has only the values ", quoted(format_values(values), 7L, ""),
+      ", so it is probably ordinal. If so, use `auxiliary_family = \"ordinal\"`."
+    )
+  }
+}
+
+#' @inheritParams describe_panel
+#' @noRd
+doubt_numeric_visit <- function(panel) {
+  variables <- variable_labels(panel$outcome$recipe$fixed$terms)
+  name <- panel$time_name
+  if (length(panel$schedule) > 2L && name %in% variables && !is.factor(panel$data[[name]])) {
+    paste0(
+      "`", name, "` is a number, so the means follow a straight line. In an MMRM the visit is ",
+      "probably meant as a factor: `", label_of(call("factor", as.name(name))), "`."
+    )
+  }
+}
+
+#' An auxiliary that is never seen at a missing outcome
+#' @inheritParams describe_auxiliary
+#' @noRd
+doubt_filtered <- function(auxiliary, panel) {
+  if (seen_when_missed(auxiliary, panel) > 0L) {
+    return(NULL)
+  }
+  if (is.null(panel$schedule) || missed_visits(panel) > 0L) {
+    paste0(
+      "The auxiliary `", auxiliary$name, "` is never seen where `", panel$outcome$name, "` is ",
+      "missing. If rows with a missing outcome were filtered out, put them back: they carry the ",
+      "correction."
+    )
+  }
+}
+
+#' A lone -99 or 999: an extreme that is a usual code, further from the rest than they are wide
+#' @param name String: a column of the panel's data.
+#' @inheritParams describe_panel
+#' @noRd
+doubt_code <- function(name, panel) {
+  column <- .subset2(panel$data, name)
+  if (!is.numeric(column)) {
+    return(NULL)
+  }
+  extremes <- column[c(which.min(column), which.max(column))]
+  codes <- extremes[extremes %in% missing_codes]
+  rest <- if (length(codes)) column[!is.na(column) & !column %in% codes]
+  if (!length(rest)) {
+    return(NULL)
+  }
+  width <- max(rest) - min(rest)
+  lone <- codes[pmax(min(rest) - codes, codes - max(rest)) > width]
+  if (length(lone) && width > 0) {
+    paste0(
+      "`", name, "` is ", lone[1L], in_row(min(panel$row[column %in% lone[1L]], na.rm = TRUE)),
+      ", far from its other values: probably a code for missing. If so, set it to NA."
+    )
+  }
+}
+
+#' Aliased columns, with the empty cells that cause them
+#' @inheritParams describe_family
+#' @inheritParams describe_panel
+#' @noRd
+doubt_aliased <- function(response, panel) {
+  if (!length(response$aliased)) {
+    return(NULL)
+  }
+  cells <- empty_cells(response, panel)
+  paste0(
+    "Left out of the model for `", response$name, "`, being aliased with other columns: ",
+    quoted(response$aliased), ".",
+    if (length(cells)) paste0(" It is never seen at ", quoted(cells, mark = ""), ".")
+  )
+}
+
+#' The combinations of a term's categories in which a response is never seen, as text
+#' @inheritParams doubt_aliased
+#' @noRd
+empty_cells <- function(response, panel) {
+  recipe <- response$recipe$fixed
+  variables <- part_variables(recipe$terms, panel$data, panel$row)
+  names(variables) <- variable_labels(recipe$terms)
+  groups <- lapply(variables, function(value) {
+    if (NCOL(value) == 1L && (!is.numeric(value) || !is.null(few_values(value, 2L)))) factor(value)
+  })
+  seen <- !is.na(response$values)
+  cells <- lapply(seq_along(attr(recipe$terms, "term.labels")), function(term) {
+    factors <- groups[attr(recipe$terms, "factors")[, term] > 0L]
+    size <- prod(vapply(factors, nlevels, 1L))
+    if (size == 0 || size > 1e4) {
+      return(NULL)
+    }
+    empty <- which(table(lapply(factors, `[`, seen)) == 0L, arr.ind = TRUE)
+    parts <- lapply(seq_along(factors), function(at) {
+      paste(names(factors)[at], "=", levels(factors[[at]])[empty[, at]], recycle0 = TRUE)
+    })
+    paste0("(", do.call(paste, c(parts, sep = ", ")), ")", recycle0 = TRUE)
+  })
+  unlist(cells)
+}

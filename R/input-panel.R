@@ -1,0 +1,284 @@
+#' The validated panel from which every method starts
+#'
+#' Rows are sorted by subject, then time, then their other values, so their order does not depend
+#' on the user's. Rows with a missing outcome are kept.
+#' @inheritParams auxlong_data
+#' @param keep Further columns to clean and carry in `data`: a character vector, a formula, or a
+#'   list of these. Their missing values leave no row out.
+#' @param strict Logical: are a missing time and two rows for one visit errors even where time was
+#'   inferred from the formula? If not, the row is left out, or the two are replicates.
+#' @return A list:
+#' * `formula`, `id_name`, `time_name` (given, inferred or `NULL`), `covariates` (the columns on the
+#'   right of `formula`), `varies` (by column: does it change within a subject?);
+#' * `data` (the cleaned columns; text has become factors), `row` (the user's row numbers),
+#'   `subject` (from 1), `time` (numeric or `NULL`; see [require_time()]) and `visit` (the index in
+#'   `schedule`), all by row;
+#' * `sizes`, `ids` (see [id_labels()]) and `follow_up` (`NULL`, or `start` and `end`, infinite
+#'   where open), all by subject;
+#' * `schedule`: the planned times, or `NULL` if they are irregular (see [visit_labels()]);
+#' * `outcome`, with its designs, and `auxiliaries`, a named list: see [new_response()] and
+#'   [with_design()]. An auxiliary has designs, and a `formula`, only if the user wrote its model;
+#' * `accounting`, for [describe_panel()].
+#' @noRd
+new_panel <- function(formula, data, auxiliary = NULL, family = NULL, auxiliary_family = NULL,
+                      id = NULL, time = NULL, schedule = NULL, follow_up = NULL, keep = NULL,
+                      strict = !is.null(time) || !is.null(auxiliary) || !is.null(schedule)) {
+  if (missing(formula) || missing(data)) abort("`formula` and `data` must both be given.")
+  request <- panel_request(formula, data, auxiliary, id, time, follow_up, keep)
+  request$families <- c(
+    list(family_name(family)), auxiliary_families(auxiliary_family, request$models[-1L])
+  )
+  panel <- sort_panel(read_panel(data, request), request)
+  if (is.null(time)) panel["time_name"] <- list(infer_time(panel))
+  if (!is.null(panel$time_name)) panel <- with_time(panel, strict)
+  if (!is.null(follow_up)) {
+    limits <- Map(follow_up_column, .subset(data, follow_up), follow_up)
+    panel <- with_follow_up(panel, limits, outcome_seen(panel, request))
+  }
+  if (!is.null(schedule) && !isFALSE(schedule)) require_time(panel, "place `schedule`")
+  if (!is.null(panel$time)) panel <- with_schedule(panel, schedule, strict)
+  panel <- with_known_covariates(panel, request)
+  if (length(panel$sizes) < 2L) {
+    abort("`", panel$id_name, "` has only one subject with usable rows; at least two are needed.")
+  }
+  panel <- with_responses(panel, request)
+  warn_of_panel(panel)
+  panel
+}
+
+#' What a call asks of the data
+#' @inheritParams new_panel
+#' @return A list: `formula`, the parsed `models` (the outcome's first), `id`, `time`, and the
+#'   `variables` of the formulas with their `envs`.
+#' @noRd
+panel_request <- function(formula, data, auxiliary, id, time, follow_up, keep) {
+  models <- c(list(parse_model(formula)), parse_auxiliary(auxiliary))
+  if (!length(all.vars(models[[1L]]$response))) {
+    abort("`formula` needs the outcome on its left, as in `y ~ time + (1 | id)`.")
+  }
+  if (!is.data.frame(data)) abort("`data` must be a data frame, with a row per subject and visit.")
+  if (nrow(data) == 0L) abort("`data` has no rows.")
+  id <- unique(c(check_column_name(id, "id", data), unlist(lapply(models, `[[`, "id"), FALSE, FALSE)))
+  if (length(id) > 1L) refuse_second_grouping(id)
+  if (is.null(id)) {
+    abort("The subject is not named. Add a random term such as `(1 | id)`, or give `id`.")
+  }
+  check_column_name(time, "time", data)
+  check_column_name(follow_up, "follow_up", data, 2L)
+  keep <- if (is.list(keep)) keep else list(keep)
+  variables <- c(
+    id, time, lapply(models, function(model) c(predictor_names(model), all.vars(model$response))),
+    lapply(keep, function(extra) if (is.character(extra)) extra else all.vars(extra))
+  )
+  envs <- c(lapply(models, `[[`, "env"), lapply(Filter(is.language, keep), environment))
+  list(
+    formula = formula, models = models, id = id, time = time, envs = envs,
+    variables = unique(unlist(variables, use.names = FALSE))
+  )
+}
+
+#' The cleaned columns, in the user's order and without the empty rows
+#' @inheritParams new_panel
+#' @param request List from [panel_request()], with the `families` that were given.
+#' @noRd
+read_panel <- function(data, request) {
+  raw <- find_columns(data, request$variables, request$envs)
+  if (is.null(raw[[request$id]])) refuse_unknown_column(request$id, data)
+  columns <- raw
+  for (name in names(raw)) {
+    columns[[name]] <- if (name == request$id) {
+      clean_id(raw[[name]], name)
+    } else {
+      clean_column(raw[[name]], name, column_use(name, request))
+    }
+  }
+  covariates <- predictor_names(request$models[[1L]])
+  panel <- list(
+    formula = request$formula, id_name = request$id, time_name = request$time,
+    covariates = covariates[covariates %in% names(raw)], data = as_table(columns),
+    row = seq_len(nrow(data)), text = names(raw)[vapply(raw, is.character, NA)],
+    # Absent fields stand as NULL, so that `$` cannot match them to a longer name.
+    time = NULL, schedule = NULL, visit = NULL, follow_up = NULL,
+    accounting = list(rows = nrow(data), labelled = names(raw)[vapply(raw, is_labelled, NA)])
+  )
+  if (anyNA(columns[[request$id]])) {
+    panel <- leave_out(panel, Reduce(`&`, lapply(columns, missing_rows)), "empty")
+    refuse_missing(panel, request$id, "subject")
+  }
+  panel
+}
+
+#' How the formulas use a column: the `use` of [clean_column()]
+#' @param name String: the column.
+#' @inheritParams read_panel
+#' @noRd
+column_use <- function(name, request) {
+  column <- as.name(name)
+  for (at in seq_along(request$models)) {
+    if (identical(request$models[[at]]$response, column)) {
+      return(response_use(request$families[[at]], outcome = at == 1L))
+    }
+  }
+  sides <- lapply(request$models, function(model) c(model$response, model$fixed, model$random))
+  around <- unlist(lapply(unlist(sides, use.names = FALSE), functions_around, column))
+  if (any(around %in% c("factor", "as.factor", "ordered", "as.ordered"))) {
+    return("category")
+  }
+  computed <- !around %in% c("+", "-", "*", ":", "/", "^", "(", "relevel", "C")
+  if (any(computed)) "number" else "covariate"
+}
+
+#' @param family String from [family_name()], or `NULL`.
+#' @param outcome Logical: is the response the outcome, whose numbers are Gaussian by default?
+#' @noRd
+response_use <- function(family, outcome) {
+  if (is.null(family)) {
+    return(if (outcome) "number" else "response")
+  }
+  if (family %in% c("gaussian", "poisson")) "number" else "category"
+}
+
+#' The names of the functions that enclose a column in an expression
+#' @param expression Language object.
+#' @param column Symbol.
+#' @noRd
+functions_around <- function(expression, column) {
+  if (is.call(expression) && as.character(column) %in% all.vars(expression)) {
+    c(called(expression), unlist(lapply(as.list(expression)[-1L], functions_around, column)))
+  }
+}
+
+#' A column of `follow_up` in plain form; unlike other columns it may be infinite
+#' @inheritParams clean_column
+#' @noRd
+follow_up_column <- function(column, name) {
+  column <- plain_column(column, name, "number")
+  if (is.double(column)) column else clean_column(column, name, "number")
+}
+
+#' Fail if the subject or the time is missing in some row
+#' @param panel List: a panel under construction.
+#' @param name String: the column.
+#' @param role String: what it gives.
+#' @noRd
+refuse_missing <- function(panel, name, role) {
+  rows <- panel$row[is.na(.subset2(panel$data, name))]
+  if (length(rows)) {
+    abort(
+      "The ", role, " `", name, "` is missing", in_row(min(rows)),
+      if (length(rows) > 1L) paste(" and", counted(length(rows) - 1L, "other")),
+      ". Fill it in", if (role == "time") " (for a missed visit, with its planned time)",
+      ", or remove the row."
+    )
+  }
+}
+
+#' Sort the rows, and add `subject`, `sizes`, `ids` and `varies`
+#'
+#' Numeric covariates are the first keys after `time`, so an inferred time is in order too.
+#' @inheritParams refuse_missing
+#' @inheritParams read_panel
+#' @noRd
+sort_panel <- function(panel, request) {
+  columns <- unclass(panel$data)
+  numeric <- panel$covariates[vapply(columns[panel$covariates], is_quantity, NA)]
+  names <- unique(c(request$id, request$time, numeric, panel$covariates, names(columns)))
+  sorted <- engine("sort_rows", list(keys = lapply(columns[names], sort_key)))
+  if (!is.null(sorted$order)) panel <- panel_rows(panel, sorted$order)
+  panel$sizes <- sorted$sizes
+  panel$subject <- rep.int(seq_along(sorted$sizes), sorted$sizes)
+  panel$ids <- .subset2(panel$data, request$id)[cumsum(sorted$sizes)]
+  panel$varies <- setNames(c(FALSE, sorted$varies), names)
+  panel$accounting$subjects <- length(sorted$sizes)
+  panel
+}
+
+#' @param column Cleaned column.
+#' @noRd
+sort_key <- function(column) {
+  if (is.matrix(column)) column <- rowSums(column)
+  if (is.logical(column)) column <- as.integer(column)
+  if (is.double(column)) list(reals = column) else list(integers = column)
+}
+
+#' Add the numeric `time`
+#' @inheritParams refuse_missing
+#' @inheritParams new_panel
+#' @noRd
+with_time <- function(panel, strict) {
+  name <- panel$time_name
+  if (is.matrix(.subset2(panel$data, name))) abort("The time `", name, "` must be a vector.")
+  if (anyNA(.subset2(panel$data, name))) {
+    if (strict) refuse_missing(panel, name, "time")
+    panel <- leave_out(panel, is.na(panel$data[[name]]), paste0("without `", name, "`"))
+  }
+  column <- .subset2(panel$data, name)
+  if (is.factor(column)) {
+    panel$level_times <- level_times(column, name, name %in% panel$text, panel$row)
+  }
+  panel$time <- as_panel_time(column, panel, name)
+  panel
+}
+
+#' Which rows have all the columns of the outcome
+#' @inheritParams sort_panel
+#' @noRd
+outcome_seen <- function(panel, request) {
+  columns <- .subset(panel$data, names(panel$data) %in% all.vars(request$models[[1L]]$response))
+  !Reduce(`|`, lapply(columns, missing_rows), FALSE)
+}
+
+#' Add `outcome` and `auxiliaries`
+#' @inheritParams sort_panel
+#' @noRd
+with_responses <- function(panel, request) {
+  models <- request$models
+  outcome <- new_response(models[[1L]], request$families[[1L]], panel, "outcome")
+  panel$outcome <- with_design(outcome, models[[1L]], panel)
+  panel$auxiliaries <- Map(function(model, family) {
+    auxiliary <- new_response(model, family, panel, "auxiliary")
+    refuse_outcome_as_auxiliary(auxiliary, outcome)
+    if (is.null(model$formula)) {
+      return(auxiliary)
+    }
+    auxiliary$formula <- model$formula
+    with_design(auxiliary, model, panel)
+  }, models[-1L], request$families[-1L])
+  panel
+}
+
+#' Take rows of everything that a panel has by row, its responses aside
+#' @inheritParams refuse_missing
+#' @param rows Integer vector; `NA` gives an empty row.
+#' @noRd
+panel_rows <- function(panel, rows) {
+  panel$data <- as_table(lapply(panel$data, take_rows, rows))
+  for (field in c("row", "subject", "time", "visit")) {
+    if (!is.null(panel[[field]])) panel[[field]] <- panel[[field]][rows]
+  }
+  panel
+}
+
+#' Leave rows out and count them, before the responses are made
+#' @inheritParams refuse_missing
+#' @param out Logical vector over the rows.
+#' @param reason String that completes "12 rows ...".
+#' @noRd
+leave_out <- function(panel, out, reason) {
+  if (!any(out)) {
+    return(panel)
+  }
+  if (all(out)) abort("No row of `data` can be used: all are ", reason, ".")
+  panel$accounting$left_out <- c(panel$accounting$left_out, setNames(sum(out), reason))
+  panel <- panel_rows(panel, which(!out))
+  if (is.null(panel$sizes)) {
+    return(panel)
+  }
+  sizes <- tabulate(panel$subject, length(panel$sizes))
+  present <- sizes > 0L
+  panel$sizes <- sizes[present]
+  panel$subject <- cumsum(present)[panel$subject]
+  panel$ids <- panel$ids[present]
+  if (!is.null(panel$follow_up)) panel$follow_up <- lapply(panel$follow_up, `[`, present)
+  panel
+}

@@ -1,0 +1,136 @@
+# Text and factor columns: what counts as missing, the order of levels, and the usual accidents.
+
+number_pattern <- "[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)?"
+
+missing_tokens <- c(".", "-", "--", "?", "na", "n/a", "#n/a", "n.a.", "nan", "null", "missing")
+
+#' A text or factor column as a factor without blank or unused levels
+#' @inheritParams clean_column
+#' @noRd
+clean_categories <- function(column, name, use) {
+  labels <- text_labels(column, name)
+  text <- is.character(column)
+  if (text) labels <- natural_order(labels)
+  column <- with_levels(column, labels)
+  if (use != "category" && !is.ordered(column)) refuse_text_numbers(column, name, text, use)
+  refuse_twins(column, name, tolower(gsub("[\\h\\v]+", "", labels, perl = TRUE)))
+  column
+}
+
+#' The labels that a text or factor column uses, blank ones aside
+#' @inheritParams clean_column
+#' @noRd
+text_labels <- function(column, name) {
+  labels <- if (is.factor(column)) {
+    levels(column)[tabulate(column, nlevels(column)) > 0L]
+  } else {
+    unique(as.vector(column))
+  }
+  if (!all(validEnc(labels))) {
+    abort(
+      "`", name, "` has text in an unknown encoding",
+      in_row(match(labels[!validEnc(labels)][1L], column)),
+      ". Read the file with its encoding, as in `read.csv(fileEncoding = \"latin1\")`."
+    )
+  }
+  labels[grepl("[^\\h\\v]", labels, perl = TRUE)]
+}
+
+#' A text or factor column as a factor with the given levels; other values become `NA`
+#' @inheritParams clean_column
+#' @param labels Character vector.
+#' @noRd
+with_levels <- function(column, labels) {
+  if (is.factor(column) && identical(levels(column), labels)) {
+    return(column)
+  }
+  codes <- if (is.factor(column)) match(levels(column), labels)[column] else match(column, labels)
+  attributes(codes) <- list(levels = labels, class = c(if (is.ordered(column)) "ordered", "factor"))
+  codes
+}
+
+#' Labels in the order of `factor()`, except that "Week 2" precedes "Week 10"
+#' @inheritParams with_levels
+#' @noRd
+natural_order <- function(labels) {
+  times <- if (any(grepl("[0-9]", labels))) label_times(labels)
+  if (length(times) && !anyNA(times)) labels[order(times, labels)] else sort(labels)
+}
+
+#' Fail if two levels are the same but for case or spaces
+#' @param column Factor.
+#' @param name String: its name.
+#' @param keys Character vector: its levels, reduced to what tells them apart.
+#' @noRd
+refuse_twins <- function(column, name, keys) {
+  twin <- anyDuplicated(keys)
+  if (twin == 0L) {
+    return(invisible())
+  }
+  twins <- which(keys == keys[twin])[1:2]
+  shown <- paste0("\"", levels(column)[twins], "\" (row ", match(twins, as.integer(column)), ")")
+  abort(
+    "`", name, "` has values that differ only in case or spaces: ", shown[1L], " and ", shown[2L],
+    ". Spell them alike, for example with `trimws()` and `tolower()`."
+  )
+}
+
+#' Fail if the levels are numbers that were read as text
+#' @inheritParams refuse_twins
+#' @param text Logical: was it text? A factor of whole numbers was probably made on purpose.
+#' @inheritParams clean_column
+#' @noRd
+refuse_text_numbers <- function(column, name, text, use) {
+  labels <- tolower(trimws(levels(column)))
+  if (!any(grepl("[0-9]", labels))) {
+    return(invisible())
+  }
+  plain <- grepl(paste0("^", number_pattern, "$"), labels)
+  comma <- grepl("^[-+]?[0-9.]*[0-9],[0-9.,]*[0-9]$", labels)
+  censored <- grepl(paste0("^[<>]=? ?", number_pattern, "$"), labels)
+  numbers <- sum(plain | comma | grepl(paste0("^", number_pattern, " ?%$"), labels))
+  damaged <- all(plain | comma | censored | labels %in% missing_tokens) && numbers > 0L
+  suspect <- if (all(plain)) {
+    are_measurements(labels, text, use)
+  } else {
+    damaged || (numbers > 7L && numbers >= length(labels) / 2)
+  }
+  if (suspect) abort(text_number_message(column, name, plain, comma))
+}
+
+#' Are labels that all read as numbers a measurement, not the codes of a few categories?
+#' @inheritParams with_levels
+#' @inheritParams refuse_text_numbers
+#' @noRd
+are_measurements <- function(labels, text, use) {
+  if (any(grepl("^0[0-9]", labels))) {
+    return(FALSE)
+  }
+  fractions <- any(as.numeric(labels) %% 1 != 0, na.rm = TRUE)
+  most <- if (use != "covariate") {
+    if (text) 2L else 10L
+  } else if (text) {
+    if (fractions) 2L else 7L
+  } else {
+    if (fractions) 30L else Inf
+  }
+  length(labels) > most
+}
+
+#' @inheritParams refuse_twins
+#' @param plain,comma Logical vectors: which levels are numbers, and which have a decimal comma.
+#' @noRd
+text_number_message <- function(column, name, plain, comma) {
+  row <- if (all(plain)) which(!is.na(column))[1L] else which(!plain[column])[1L]
+  remedy <- if (all(plain)) {
+    "Convert it with `as.numeric(as.character())`"
+  } else if (comma[column[row]]) {
+    "Read the file with its decimal mark, as in `read.csv2()` or `dec = \",\"`"
+  } else {
+    "Replace such values by a number or NA (see `na.strings` in `read.csv()`), then convert it"
+  }
+  paste0(
+    "`", name, "` holds numbers as text, such as \"", as.character(column[row]), "\"", in_row(row),
+    ". ", remedy, "; if they are categories, write `factor()` around it in the formula."
+  )
+}

@@ -1,0 +1,43 @@
+# One look for every figure: black on white, and colours that stay apart for colour-blind readers
+# (Okabe and Ito's).
+
+plot_colours <- c(
+  "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999"
+)
+
+# For reference lines and whatever stands in the background.
+plot_grey <- "grey55"
+
+#' Colours for some groups
+#' @param count Integer: the number of groups.
+#' @noRd
+plot_palette <- function(count) {
+  if (count <= length(plot_colours)) plot_colours[seq_len(count)] else grDevices::hcl.colors(count)
+}
+
+#' The theme and the discrete colour and fill scales, to add to a ggplot
+#' @param scales Logical: include the scales? Say no if the plot sets its own.
+#' @noRd
+plot_theme <- function(scales = TRUE) {
+  theme <- ggplot2::theme_bw(base_size = 11) + ggplot2::theme(
+    panel.grid.minor = ggplot2::element_blank(),
+    panel.grid.major = ggplot2::element_line(colour = "grey93"),
+    strip.background = ggplot2::element_blank(),
+    strip.text = ggplot2::element_text(face = "bold", hjust = 0),
+    axis.text = ggplot2::element_text(colour = "black"),
+    legend.position = "bottom",
+    plot.title.position = "plot",
+    plot.caption = ggplot2::element_text(hjust = 0, colour = "grey30")
+  )
+  colours <- lapply(seq_len(40L), plot_palette)
+  c(list(theme), if (scales) {
+    list(ggplot2::scale_colour_discrete(type = colours), ggplot2::scale_fill_discrete(type = colours))
+  })
+}
+
+#' `ggplot2::aes()` from the names of columns: `plot_aes(x = "time", colour = "arm")`
+#' @param ... Strings, named after aesthetics.
+#' @noRd
+plot_aes <- function(...) {
+  do.call(ggplot2::aes, lapply(list(...), as.name), envir = baseenv())
+}
