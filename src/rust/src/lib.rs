@@ -2,6 +2,7 @@
 //! It holds no statistics.
 
 mod convert;
+mod fit;
 mod impute;
 mod interrupt;
 mod panel;
@@ -17,6 +18,7 @@ type Task = fn(&Job, &Workers) -> numeric::Result<Robj>;
 #[rustfmt::skip]
 const TASKS: &[(&str, Task)] = &[
     ("aliased_columns", aliased_columns),
+    ("fit_mixed", fit::fit_mixed),
     ("impute", impute::impute),
     ("sort_rows", panel::sort_rows),
 ];

@@ -68,6 +68,10 @@ impl Jet {
         result
     }
 
+    pub fn negated(self) -> Self {
+        self.compose(-self.value, -1.0, 0.0)
+    }
+
     pub fn exp(&self) -> Self {
         let exp = self.value.exp();
         self.compose(exp, exp, exp)

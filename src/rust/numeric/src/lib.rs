@@ -4,6 +4,7 @@ pub mod basis;
 pub mod failure;
 pub mod hermite;
 pub mod jet;
+pub mod lane_matrix;
 pub mod lanes;
 pub mod matrix;
 pub mod newton;

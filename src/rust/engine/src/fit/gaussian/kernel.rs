@@ -1,0 +1,297 @@
+//! One batch's part of the Gaussian deviance and of its derivatives.
+//!
+//! With P the error precision and D = L L' the covariance of the effects, a subject has
+//! K = W'PW, F = W'P[X y], H = I + L'KL and C = L H^-1 L', and adds log|H| to the deviance and
+//! -F'CF to S = [X y]'V^-1[X y]. Derivatives are taken in the entries of D and then of P, in which
+//! V or its inverse is linear. Below, B = CF, N = I - KC, A = NK and T = NF.
+
+use super::products::{Plan, Summary};
+use numeric::lane_matrix::LaneMatrix;
+use numeric::lanes::Lanes;
+use numeric::{Matrix, fill, sum};
+
+/// The variance parameters, as numbers.
+pub struct Point<'a> {
+    pub plan: &'a Plan,
+    pub factor: Matrix,
+    pub precisions: Vec<f64>,
+    /// The entries of D that can differ from zero.
+    pub pairs: &'a [(usize, usize)],
+}
+
+/// Which derivatives of S are wanted.
+pub struct View {
+    /// S is taken in these upper triangular combinations of the columns of [X y].
+    pub projection: Matrix,
+    /// The derivatives of the rows of S from here on are kept.
+    pub first_kept: usize,
+    /// The diagonal of S from here on enters the deviance.
+    pub first_counted: usize,
+}
+
+/// Sums over batches, one entry or matrix for each direction; matrices hold their lower triangle.
+pub struct Derivatives {
+    /// Of log|H|.
+    pub gradient: Vec<Lanes>,
+    /// Of log|H| and the counted diagonal of S.
+    pub hessian: LaneMatrix,
+    /// Of S.
+    pub slopes: Vec<LaneMatrix>,
+}
+
+impl Derivatives {
+    pub fn zeros(point: &Point) -> Self {
+        let (size, columns) = (point.pairs.len() + point.plan.weights, point.plan.columns);
+        let slopes = vec![LaneMatrix::zeros(columns, columns); size];
+        Self { gradient: vec![Lanes::ZERO; size], hessian: LaneMatrix::zeros(size, size), slopes }
+    }
+}
+
+/// K, F and what follows from them.
+pub struct Posterior {
+    k: LaneMatrix,
+    f: LaneMatrix,
+    kl: LaneMatrix,
+    /// R with H^-1 = R R'.
+    root: LaneMatrix,
+    lr: LaneMatrix,
+    c: LaneMatrix,
+    pub b: LaneMatrix,
+}
+
+impl Posterior {
+    pub fn new(point: &Point) -> Self {
+        let (q, latents) = (point.factor.rows, point.factor.cols);
+        let wide = |cols| LaneMatrix::zeros(q, cols);
+        let (f, b, root) = (
+            wide(point.plan.columns),
+            wide(point.plan.columns),
+            LaneMatrix::zeros(latents, latents),
+        );
+        Self { k: wide(q), f, kl: wide(latents), root, lr: wide(latents), c: wide(q), b }
+    }
+
+    /// Fills everything from a batch's products, and returns det(R).
+    #[inline(always)]
+    pub fn update(&mut self, point: &Point, summary: &Summary) -> Lanes {
+        self.k.clear();
+        self.f.clear();
+        for (product, &value) in point.plan.random.iter().zip(&summary.random) {
+            self.k[(product.row, product.col)] += value * point.precisions[product.weight];
+            self.k[(product.col, product.row)] = self.k[(product.row, product.col)];
+        }
+        for (product, &value) in point.plan.mixed.iter().zip(&summary.mixed) {
+            self.f[(product.row, product.col)] += value * point.precisions[product.weight];
+        }
+        self.solve(&point.factor)
+    }
+
+    #[inline(always)]
+    fn solve(&mut self, l: &Matrix) -> Lanes {
+        let Self { k, f, kl, root, lr, c, b } = self;
+        let (q, latents) = (l.rows, l.cols);
+        fill!(kl[i, d] = sum!(j in 0..q => k[(i, j)] * l[(j, d)]));
+        fill!(root[d, e] = sum!(i in 0..q => kl[(i, e)] * l[(i, d)]) + f64::from(d == e));
+        let determinant = root.invert_to_root(0.0);
+        fill!(lr[i, e] = sum!(d in e..latents => root[(d, e)] * l[(i, d)]));
+        fill!(c[i, j] = sum!(e in 0..latents => lr[(i, e)] * lr[(j, e)]));
+        fill!(b[i, col] = sum!(j in 0..q => c[(i, j)] * f[(j, col)]));
+        determinant
+    }
+
+    /// Adds F'CF to the lower triangle of `total`.
+    #[inline(always)]
+    pub fn add_explained(&self, total: &mut LaneMatrix) {
+        for i in 0..total.rows {
+            for j in 0..=i {
+                total[(i, j)] += sum!(k in 0..self.f.rows => self.f[(k, i)] * self.b[(k, j)]);
+            }
+        }
+    }
+
+    /// The posterior mean of latent variable `d`, R R' L'F v, for the residual combination v.
+    pub fn latent_mean(&self, d: usize, residual: &[f64]) -> Lanes {
+        let fv = |i| sum!(col in 0..residual.len() => self.f[(i, col)] * residual[col]);
+        sum!(e in 0..=d => self.root[(d, e)] * sum!(i in 0..self.f.rows => self.lr[(i, e)] * fv(i)))
+    }
+}
+
+/// What belongs to one precision entry m: K_m, F_m, and R_m = F_m - K_m B.
+#[derive(Clone)]
+struct Part {
+    k: LaneMatrix,
+    f: LaneMatrix,
+    r: LaneMatrix,
+    ck: LaneMatrix,
+}
+
+pub struct Workspace {
+    posterior: Posterior,
+    parts: Vec<Part>,
+    n: LaneMatrix,
+    a: LaneMatrix,
+    t: LaneMatrix,
+    square: [LaneMatrix; 3],
+    wide: LaneMatrix,
+}
+
+impl Workspace {
+    pub fn new(point: &Point) -> Self {
+        let square = || LaneMatrix::zeros(point.plan.effects, point.plan.effects);
+        let wide = || LaneMatrix::zeros(point.plan.effects, point.plan.columns);
+        Self {
+            posterior: Posterior::new(point),
+            parts: vec![
+                Part { k: square(), f: wide(), r: wide(), ck: square() };
+                point.plan.weights
+            ],
+            n: square(),
+            a: square(),
+            t: wide(),
+            square: [square(), square(), square()],
+            wide: wide(),
+        }
+    }
+
+    #[inline(always)]
+    pub fn add_derivatives(
+        &mut self,
+        point: &Point,
+        view: &View,
+        summary: &Summary,
+        sums: &mut Derivatives,
+    ) {
+        self.load(point, view, summary);
+        self.posterior.solve(&point.factor);
+        let (Posterior { k, f, c, b, .. }, q) = (&self.posterior, point.plan.effects);
+        fill!(self.n[i, j] = -sum!(l in 0..q => k[(i, l)] * c[(l, j)]) + f64::from(i == j));
+        fill!(self.a[i, j] = sum!(l in 0..q => self.n[(i, l)] * k[(l, j)]));
+        fill!(self.t[i, col] = f[(i, col)] - sum!(l in 0..q => k[(i, l)] * b[(l, col)]));
+        self.add_effect_directions(point, view, summary.count, sums);
+        for m in 0..self.parts.len() {
+            self.add_precision_direction(m, point, view, summary.count, sums);
+            self.add_precision_curvature(m, point, view, summary.count, sums);
+        }
+    }
+
+    /// Unpacks K_m and the projected F_m, and sums them to K and F.
+    #[inline(always)]
+    fn load(&mut self, point: &Point, view: &View, summary: &Summary) {
+        for part in &mut self.parts {
+            part.r.clear();
+        }
+        for (product, &value) in point.plan.random.iter().zip(&summary.random) {
+            self.parts[product.weight].k[(product.row, product.col)] = value;
+            self.parts[product.weight].k[(product.col, product.row)] = value;
+        }
+        for (product, &value) in point.plan.mixed.iter().zip(&summary.mixed) {
+            self.parts[product.weight].r[(product.row, product.col)] = value;
+        }
+        for Part { f, r, .. } in &mut self.parts {
+            fill!(f[i, col] = match col < view.first_kept {
+                true => r[(i, col)],
+                false => sum!(j in 0..col + 1 => r[(i, j)] * view.projection[(j, col)]),
+            });
+        }
+        let (Posterior { k, f, .. }, parts) = (&mut self.posterior, &self.parts);
+        fill!(k[i, j] = sum!((part, &p) in parts.iter().zip(&point.precisions) => part.k[(i, j)] * p));
+        fill!(f[i, j] = sum!((part, &p) in parts.iter().zip(&point.precisions) => part.f[(i, j)] * p));
+    }
+
+    /// In a direction E of D: dS = -T'ET, dlog|H| = tr(AE), and with a second direction G the
+    /// curvature is tr(E A G (2 TT' - A)).
+    #[inline(always)]
+    fn add_effect_directions(
+        &mut self,
+        point: &Point,
+        view: &View,
+        count: Lanes,
+        sums: &mut Derivatives,
+    ) {
+        let (a, t, [m, ..]) = (&self.a, &self.t, &mut self.square);
+        let counted = view.first_counted..t.cols;
+        fill!(m[i, j] = sum!(c in counted.clone() => t[(i, c)] * t[(j, c)]) * 2.0 - a[(i, j)] * count);
+        for (direction, &(i, j)) in point.pairs.iter().enumerate() {
+            sums.gradient[direction] += a[(i, j)] * count * (2.0 * half(i, j));
+            for row in view.first_kept..t.cols {
+                let (left, right) = (t[(i, row)] * half(i, j), t[(j, row)] * half(i, j));
+                let slopes = sums.slopes[direction].row_mut(row)[..=row].iter_mut();
+                for ((slope, &ti), &tj) in slopes.zip(t.row(i)).zip(t.row(j)) {
+                    *slope -= left * tj + right * ti;
+                }
+            }
+            for (other, &(k, l)) in point.pairs[..=direction].iter().enumerate() {
+                let trace = a[(j, k)] * m[(l, i)]
+                    + a[(j, l)] * m[(k, i)]
+                    + a[(i, k)] * m[(l, j)]
+                    + a[(i, l)] * m[(k, j)];
+                sums.hessian[(direction, other)] += trace * (half(i, j) * half(k, l));
+            }
+        }
+    }
+
+    /// In precision entry m: dS = -F_m'B - B'R_m, besides the totals' part, and dlog|H| = tr(C K_m).
+    #[inline(always)]
+    fn add_precision_direction(
+        &mut self,
+        m: usize,
+        point: &Point,
+        view: &View,
+        count: Lanes,
+        sums: &mut Derivatives,
+    ) {
+        let (Posterior { c, b, .. }, Part { k, f, r, ck }) = (&self.posterior, &mut self.parts[m]);
+        let (q, direction) = (k.rows, point.pairs.len() + m);
+        fill!(ck[i, j] = sum!(l in 0..q => c[(i, l)] * k[(l, j)]));
+        sums.gradient[direction] += sum!(i in 0..q => ck[(i, i)]) * count;
+        for row in view.first_kept..f.cols {
+            for i in 0..q {
+                r[(i, row)] = f[(i, row)] - sum!(l in 0..q => k[(i, l)] * b[(l, row)]);
+                let (left, right) = (b[(i, row)], r[(i, row)]);
+                let slopes = sums.slopes[direction].row_mut(row)[..=row].iter_mut();
+                for ((slope, &f), &b) in slopes.zip(f.row(i)).zip(b.row(i)) {
+                    *slope -= left * f + right * b;
+                }
+            }
+        }
+    }
+
+    /// Against a direction E of D the curvature is tr(E (N K_m - 2 T R_m') N'), and against
+    /// precision entry l it is -2 tr(R_m' C R_l) - tr(C K_m C K_l).
+    #[inline(always)]
+    fn add_precision_curvature(
+        &mut self,
+        m: usize,
+        point: &Point,
+        view: &View,
+        count: Lanes,
+        sums: &mut Derivatives,
+    ) {
+        let (Part { k, r, ck, .. }, n, t) = (&self.parts[m], &self.n, &self.t);
+        let ([_, inner, y], cr, c) = (&mut self.square, &mut self.wide, &self.posterior.c);
+        let (q, direction, counted) = (k.rows, point.pairs.len() + m, view.first_counted..t.cols);
+        fill!(inner[i, j] = sum!(l in 0..q => n[(i, l)] * k[(l, j)]) * count
+            - sum!(col in counted.clone() => t[(i, col)] * r[(j, col)]) * 2.0);
+        fill!(y[i, j] = sum!(l in 0..q => inner[(i, l)] * n[(j, l)]));
+        for (other, &(i, j)) in point.pairs.iter().enumerate() {
+            sums.hessian[(direction, other)] += (y[(i, j)] + y[(j, i)]) * half(i, j);
+        }
+        for i in 0..q {
+            for col in counted.clone() {
+                cr[(i, col)] = sum!(l in 0..q => c[(i, l)] * r[(l, col)]);
+            }
+        }
+        for (l, other) in self.parts[..=m].iter().enumerate() {
+            let fitted =
+                sum!(i in 0..q => sum!(col in counted.clone() => cr[(i, col)] * other.r[(i, col)]));
+            let trace = sum!(i in 0..q => sum!(j in 0..q => ck[(i, j)] * other.ck[(j, i)]));
+            sums.hessian[(direction, point.pairs.len() + l)] -= fitted * 2.0 + trace * count;
+        }
+    }
+}
+
+/// The direction of entry (i, j) of a symmetric matrix is half(i, j) (e_i e_j' + e_j e_i').
+#[inline(always)]
+pub fn half(i: usize, j: usize) -> f64 {
+    if i == j { 0.5 } else { 1.0 }
+}

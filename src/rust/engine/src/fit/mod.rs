@@ -1,0 +1,215 @@
+//! Mixed and joint models by maximum likelihood: `mixed_fit` is the case of one response.
+//!
+//! A fit standardises each response (`standard`), places the parameters (`layout`, `covariance`),
+//! puts subjects side by side (`batch`), and maximises (`start`, `search`) a likelihood that is in
+//! closed form (`gaussian`) or needs `quadrature`. `information` and `report` describe the result.
+
+mod batch;
+mod covariance;
+mod gaussian;
+mod information;
+mod layout;
+mod model;
+mod predictive;
+mod quadrature;
+mod report;
+mod search;
+mod standard;
+mod start;
+#[cfg(test)]
+mod tests;
+
+pub use model::{Link, Model, Response};
+pub use predictive::{Drawn, draw_outcomes};
+pub use report::{Kind, Label};
+
+use batch::{Batching, MAX_RESPONSES};
+use information::{Information, has_diverged, is_singular};
+use layout::Layout;
+use numeric::newton::Status;
+use numeric::{Failure, Matrix, Result, Workers};
+use quadrature::Quadrature;
+use report::{Report, effect_root, ln_jacobian};
+use search::Solution;
+use standard::Standard;
+
+#[derive(Clone, Copy)]
+pub struct Options<'a> {
+    /// Only where every response is Gaussian.
+    pub reml: bool,
+    /// Quadrature nodes per dimension; by default, as many as the data need.
+    pub nodes: Option<usize>,
+    /// Whether to fill `Fit::effects`.
+    pub effects: bool,
+    /// Whether to fill `Fit::influence`.
+    pub influence: bool,
+    /// Where to start: from a fit of the same model to like data.
+    pub start: Option<&'a Internal>,
+}
+
+impl Default for Options<'_> {
+    fn default() -> Self {
+        Self { reml: false, nodes: None, effects: true, influence: false, start: None }
+    }
+}
+
+/// The estimates on the engine's own scale.
+#[derive(Clone)]
+pub struct Internal {
+    pub at: Vec<f64>,
+    pub covariance: Matrix,
+    /// Quadrature nodes in each dimension.
+    pub nodes: Vec<usize>,
+}
+
+/// The generalised least-squares view of a Gaussian model's coefficients, on the user's scale.
+pub struct Gls {
+    /// (X'V^-1 X)^-1
+    pub covariance: Matrix,
+    /// Its derivatives in the variance parameters, for one response or under REML; else empty.
+    pub slopes: Vec<Matrix>,
+    /// The covariance of those variance parameters.
+    pub variance_covariance: Matrix,
+}
+
+pub struct Fit {
+    /// The outcome's coefficients come first.
+    pub labels: Vec<Label>,
+    pub estimates: Vec<f64>,
+    /// From the observed information of all parameters.
+    pub covariance: Matrix,
+    pub gls: Option<Gls>,
+    pub loglik: f64,
+    pub status: Status,
+    pub evaluations: usize,
+    /// False if the nodes were chosen here and their limit came before the likelihood settled.
+    pub settled: bool,
+    /// A variance is zero or a correlation is one.
+    pub singular: bool,
+    /// False if the likelihood is flat in some direction, away from any boundary.
+    pub identified: bool,
+    /// The discrete responses that are separated.
+    pub diverged: Vec<usize>,
+    /// Each subject's posterior mode of all own effects, a row each.
+    pub effects: Matrix,
+    /// Each subject's pull on the estimates, a row each; the cross-product is the sandwich.
+    pub influence: Option<Matrix>,
+    pub internal: Internal,
+}
+
+fn standardise<'a>(model: &'a Model<'a>, workers: &Workers) -> Result<Vec<Standard<'a>>> {
+    if model.responses.len() > MAX_RESPONSES {
+        return Err(Failure::because("too_many_responses"));
+    }
+    model
+        .responses
+        .iter()
+        .enumerate()
+        .map(|(r, response)| Standard::new(response, r, workers))
+        .collect()
+}
+
+pub fn fit(model: &Model, options: &Options, workers: &Workers) -> Result<Fit> {
+    let responses = standardise(model, workers)?;
+    let layout = Layout::new(responses.iter().collect());
+    let batching = Batching::new(&layout, model.subjects, 1, &[]);
+    search::dimensions(&batching, options.nodes)?;
+    let start = match options.start {
+        Some(earlier) => earlier.at.clone(),
+        None => start::start(&layout, model.subjects, workers)?,
+    };
+    let solution = search::solve(&batching, start, options, workers)?;
+    let mut fit = describe(&layout, &solution, options.reml);
+    if options.influence {
+        fit.influence = Some(influence(&batching, &solution, &fit.internal.covariance, workers)?);
+    }
+    Ok(fit)
+}
+
+fn describe(layout: &Layout, solution: &Solution, reml: bool) -> Fit {
+    let (report, Information { covariance, is_flat }) =
+        (Report::new(layout, &solution.at), Information::new(solution));
+    let jacobian = report.jacobian();
+    let singular = is_singular(layout, &solution.at);
+    let diverged: Vec<usize> =
+        (0..layout.responses.len()).filter(|&r| has_diverged(layout, r, &covariance)).collect();
+    let gls = solution.profile.as_ref().map(|profile| {
+        let (means, variances): (Vec<usize>, Vec<usize>) =
+            (0..layout.size()).partition(|&k| k < layout.means);
+        let units = jacobian.select(&means, &means);
+        Gls {
+            covariance: units.sandwich(&profile.covariance),
+            slopes: profile.covariance_slopes.iter().map(|slope| units.sandwich(slope)).collect(),
+            variance_covariance: covariance.select(&variances, &variances),
+        }
+    });
+    Fit {
+        labels: report.labels,
+        estimates: report.estimates,
+        covariance: jacobian.sandwich(&covariance),
+        loglik: solution.value + ln_jacobian(layout, reml && gls.is_some()),
+        status: solution.status,
+        evaluations: solution.evaluations,
+        settled: solution.settled,
+        identified: !is_flat || singular || !diverged.is_empty(),
+        effects: solution
+            .latents
+            .times(&effect_root(layout, &solution.at[layout.means..]).transpose()),
+        influence: None,
+        internal: Internal { at: solution.at.clone(), covariance, nodes: solution.nodes.clone() },
+        gls,
+        singular,
+        diverged,
+    }
+}
+
+/// Scores times the inverse information. A lone Gaussian response keeps its coefficients apart
+/// from its variance parameters, as its model-based standard errors do.
+fn influence(
+    batching: &Batching,
+    solution: &Solution,
+    covariance: &Matrix,
+    workers: &Workers,
+) -> Result<Matrix> {
+    let (layout, mut bread) = (batching.layout, covariance.clone());
+    if let Some(profile) = solution.profile.as_ref().filter(|_| layout.responses.len() == 1) {
+        bread = Matrix::from_fn(bread.rows, bread.cols, |i, j| {
+            match (i < layout.means, j < layout.means) {
+                (true, true) => profile.covariance[(i, j)],
+                (false, false) => covariance[(i, j)],
+                _ => 0.0,
+            }
+        });
+    }
+    let subjects = batching.subjects.count();
+    let scores = Quadrature::new(batching, workers)?.scores(
+        &solution.at,
+        &solution.nodes,
+        subjects,
+        workers,
+    )?;
+    Ok(scores.times(&Report::new(layout, &solution.at).jacobian().times(&bread).transpose()))
+}
+
+/// Fits one model to many versions of its outcome, each starting from the fit to the first.
+pub struct Refitter<'a> {
+    model: &'a Model<'a>,
+    options: Options<'a>,
+    pub first: Fit,
+}
+
+impl<'a> Refitter<'a> {
+    pub fn new(model: &'a Model<'a>, options: Options<'a>, workers: &Workers) -> Result<Self> {
+        let options = Options { effects: false, ..options };
+        Ok(Self { model, options, first: fit(model, &options, workers)? })
+    }
+
+    pub fn fit(&self, values: &[f64], workers: &Workers) -> Result<Fit> {
+        let mut model: Model = self.model.clone();
+        model.responses[0].values = values;
+        // A boundary is stationary for any data, so it makes a poor start.
+        let start = Some(&self.first.internal)
+            .filter(|_| !self.first.singular && self.first.diverged.is_empty());
+        fit(&model, &Options { start, ..self.options }, workers)
+    }
+}

@@ -1,0 +1,64 @@
+//! Proper draws of missing outcomes from a fitted model.
+
+use super::batch::Batching;
+use super::layout::Layout;
+use super::quadrature::Quadrature;
+use super::{Fit, Model, standardise};
+use numeric::streams::{Stream, stream};
+use numeric::{Failure, Matrix, Result, Workers};
+use rand::RngExt;
+use rand_distr::StandardNormal;
+
+/// On the engine's scale, a direction with a larger variance than this is one that the data do not
+/// bound. Its normal approximation would reach the impossible side, so it is cut to this.
+const LARGEST_VARIANCE: f64 = 4.0;
+
+/// One imputation.
+pub struct Drawn {
+    pub values: Vec<f64>,
+    /// A discrete outcome's linear predictors and cut points, at the drawn parameters and effects.
+    pub predictors: Vec<f64>,
+    pub cuts: Vec<f64>,
+}
+
+/// For each of the imputations `draws`, a draw of the outcome on each of `rows`.
+/// These rise, lack an outcome and have a finite design. Each imputation draws the parameters from
+/// their large-sample posterior, then each subject's effects, then the outcomes.
+pub fn draw_outcomes(
+    model: &Model,
+    fit: &Fit,
+    rows: &[usize],
+    draws: std::ops::Range<usize>,
+    seed: u64,
+    workers: &Workers,
+) -> Result<Vec<Drawn>> {
+    let responses = standardise(model, workers)?;
+    let layout = Layout::new(responses.iter().collect());
+    let batching = Batching::new(&layout, model.subjects, 1, rows);
+    let quadrature = Quadrature::new(&batching, workers)?;
+    let (variances, axes) = fit.internal.covariance.eigen().ok_or(Failure::because("no_start"))?;
+    let root = Matrix::from_fn(axes.rows, axes.cols, |i, k| {
+        axes[(i, k)] * variances[k].clamp(0.0, LARGEST_VARIANCE).sqrt()
+    });
+    let draw_parameters = |stream: &mut Stream| -> Vec<f64> {
+        let normals: Vec<f64> = (0..root.cols).map(|_| stream.sample(StandardNormal)).collect();
+        root.apply(&normals).iter().zip(&fit.internal.at).map(|(change, at)| at + change).collect()
+    };
+    workers.map(draws.len(), batching.cost() * draws.len() as f64, |index| {
+        let mut stream = stream(seed, draws.start + index);
+        // Cut points that do not rise are outside the posterior's support, and are drawn again.
+        for _ in 0..10_000 {
+            let at = draw_parameters(&mut stream);
+            if let Some(mut drawn) = quadrature.draw_outcomes(&at, &mut stream, workers)? {
+                drawn.sort_unstable_by_key(|&(row, ..)| row);
+                let (values, predictors) = drawn.into_iter().map(|(_, y, eta)| (y, eta)).unzip();
+                return Ok(Drawn {
+                    values,
+                    predictors,
+                    cuts: at[layout.places[0].cuts.clone()].to_vec(),
+                });
+            }
+        }
+        Err(Failure::because("no_valid_draw"))
+    })
+}

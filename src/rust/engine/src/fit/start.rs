@@ -1,0 +1,72 @@
+//! Where the search starts: each response fitted alone, away from the saddles at zero variance.
+
+use super::layout::Layout;
+use super::search::rough_estimates;
+use crate::subjects::Subjects;
+use numeric::{Result, Workers};
+
+/// No diagonal entry of F starts nearer to zero than this, in units of the error's deviation.
+const AWAY_FROM_ZERO: f64 = 0.2;
+
+pub fn start(layout: &Layout, subjects: &Subjects, workers: &Workers) -> Result<Vec<f64>> {
+    let mut at = guess(layout);
+    for r in (0..layout.responses.len()).filter(|_| layout.responses.len() > 1) {
+        let alone = Layout::new(vec![layout.responses[r]]);
+        let estimates = rough_estimates(&alone, subjects, guess(&alone), workers)?;
+        adopt(layout, r, &alone, &estimates, &mut at);
+    }
+    Ok(at)
+}
+
+fn guess(layout: &Layout) -> Vec<f64> {
+    let (mut at, covariance) = (vec![0.0; layout.size()], &layout.covariance);
+    for (r, (standard, places)) in layout.responses.iter().zip(&layout.places).enumerate() {
+        let first_deviation = match covariance.error_diagonal(r) {
+            Some(index) => {
+                at[layout.means + index] =
+                    if covariance.effects[r].is_empty() { 0.0 } else { 0.6_f64.ln() };
+                0.65
+            }
+            None => {
+                at[places.coefficients.start..][..standard.fixed.cols]
+                    .copy_from_slice(&standard.least_squares);
+                at[places.cuts.clone()]
+                    .iter_mut()
+                    .zip(standard.marginal_cuts())
+                    .for_each(|(at, cut)| *at = 1.2 * cut);
+                1.0
+            }
+        };
+        for (k, effect) in covariance.effects[r].clone().enumerate() {
+            at[layout.means + covariance.diagonal(effect)] =
+                first_deviation * if k == 0 { 1.0 } else { 0.4 };
+        }
+    }
+    at
+}
+
+/// Copies the estimates of response `r` alone to their places in the joint model.
+fn adopt(layout: &Layout, r: usize, alone: &Layout, estimates: &[f64], at: &mut [f64]) {
+    let (covariance, (means, variances)) = (&layout.covariance, estimates.split_at(alone.means));
+    at[layout.places[r].coefficients.start..][..means.len()].copy_from_slice(means);
+    let at = &mut at[layout.means..];
+    let mut error_deviation = 1.0;
+    if let (Some(to), Some(from)) =
+        (covariance.error_diagonal(r), alone.covariance.error_diagonal(0))
+    {
+        at[to] = variances[from];
+        error_deviation = variances[from].exp();
+    }
+    let first = covariance.effects[r].start;
+    // Alone, each effect's latent variable has the effect's own number.
+    for (&(effect, other), &value) in alone.covariance.factor.iter().zip(variances) {
+        let place = (first + effect, covariance.latent[first + other]);
+        let index = covariance
+            .factor
+            .iter()
+            .position(|&free| free == place)
+            .expect("the clusters are the same");
+        let floor = if effect == other { AWAY_FROM_ZERO * error_deviation } else { 0.0 };
+        at[index] = value.abs().max(floor).copysign(value);
+    }
+}
