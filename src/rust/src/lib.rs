@@ -2,7 +2,9 @@
 //! It holds no statistics.
 
 mod convert;
+mod dropout;
 mod fit;
+mod gee;
 mod impute;
 mod interrupt;
 mod panel;
@@ -18,6 +20,11 @@ type Task = fn(&Job, &Workers) -> numeric::Result<Robj>;
 #[rustfmt::skip]
 const TASKS: &[(&str, Task)] = &[
     ("aliased_columns", aliased_columns),
+    ("dropout_history", dropout::history),
+    ("dropout_relevance", dropout::relevance),
+    ("dropout_tests", dropout::tests),
+    ("dropout_weighting", dropout::weighting),
+    ("fit_gee", gee::fit),
     ("fit_mixed", fit::fit_mixed),
     ("impute", impute::impute),
     ("sort_rows", panel::sort_rows),

@@ -1,8 +1,10 @@
 //! The statistics of auxlong, in pure Rust. One module per topic, named as in R.
 
+pub mod dropout;
 pub mod family;
 pub mod fit;
+pub mod gee;
 pub mod impute;
-pub mod regression;
 pub mod panel;
+pub mod regression;
 pub mod subjects;

@@ -95,7 +95,8 @@ pub fn logistic(eta: f64) -> (f64, f64) {
 #[inline(always)]
 fn logit(y: f64, eta: f64) -> [f64; 3] {
     let (p, q) = logistic(eta);
-    [ln(if y > 0.0 { p } else { q }), if y > 0.0 { q } else { -p }, p * q]
+    let toward = if eta > 0.0 { 1.0 } else { 0.0 };
+    [ln(if eta > 0.0 { p } else { q }) + (y - toward) * eta, y * q - (1.0 - y) * p, p * q]
 }
 
 #[inline(always)]

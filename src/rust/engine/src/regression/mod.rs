@@ -10,11 +10,11 @@ mod search;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use design::Design;
 pub use design::weighted_cross;
 pub use likelihood::logistic;
 
 use crate::family::Family;
-use design::Design;
 use numeric::lanes::{add_scaled, dot};
 use numeric::special::{LN_TWO_PI, ln_factorial};
 use numeric::{Failure, Matrix, Result, Workers};
@@ -27,6 +27,7 @@ pub struct Regression<'a> {
     /// Put the intercept first. Without a ridge, a column that earlier ones explain is left out.
     pub columns: &'a [&'a [f64]],
     pub rows: &'a [usize],
+    /// The logit and Poisson families also take fractions, as quasi-likelihoods do.
     pub values: &'a [f64],
     /// Each row counts this many times.
     pub weights: Option<&'a [f64]>,
@@ -128,17 +129,27 @@ impl<'a> Regression<'a> {
         assert!(options.penalty != Penalty::Firth || self.family == Family::Logit);
         let ridge = matches!(options.penalty, Penalty::Ridge { slopes, .. } if slopes > 0.0);
         let design = Design::new(self, ridge, workers)?;
-        if design.columns.rows == 0 {
-            return Err(Failure::because("no_rows"));
-        }
-        let precision = ridge_precision(self.family, &design, options.penalty);
-        let working = match self.family {
-            Family::Gaussian => least_squares(&design, precision)?,
-            _ => self.maximise(&design, options, precision, workers)?,
-        };
+        let working = self.fit_working(&design, options, workers)?;
         let transform = to_columns(self.family, &design);
         let coefficients = transform.apply(&working.coefficients);
         Ok(Fit { coefficients, root: transform.times(&working.root), ..working })
+    }
+
+    /// The fit in the working coordinates of `design`.
+    pub(crate) fn fit_working(
+        &self,
+        design: &Design,
+        options: &Options,
+        workers: &Workers,
+    ) -> Result<Fit> {
+        if design.columns.rows == 0 {
+            return Err(Failure::because("no_rows"));
+        }
+        let precision = ridge_precision(self.family, design, options.penalty);
+        match self.family {
+            Family::Gaussian => least_squares(design, precision),
+            _ => self.maximise(design, options, precision, workers),
+        }
     }
 
     /// The fit of a discrete family, in working coordinates.

@@ -1,0 +1,216 @@
+//! Doubly robust pseudo-outcomes, by sequential regression (Bang and Robins 2005).
+//!
+//! An outcome is seen only if its subject passes a chain of hurdles: each stage of the earlier
+//! gates and of its own visit. Going back along the chain, m is the regression, among those who
+//! passed, of the next hurdle's m (at first, of the outcome) on what was known before the hurdle,
+//! and the pseudo-outcome P becomes m + passed / (1 - risk) * (P - m). It has the outcome's mean
+//! if either all the risks or all the regressions are right.
+
+use super::weighting::{Problem, Sensitivity, through_fit};
+use super::weights::Weights;
+use crate::family::Family;
+use crate::gee::mean_slope_variance;
+use crate::regression::{Ending, Options, Penalty, Regression};
+use numeric::{Failure, Matrix, Result, Workers};
+
+/// The visits' regressions are pooled until this many rows have passed.
+const FEWEST_PASSES: usize = 80;
+/// With fewer passes than this for each coefficient, a regression is shrunk.
+const PASSES_PER_COEFFICIENT: usize = 5;
+const SHRINKAGE: Penalty = Penalty::Ridge { slopes: 2.0, intercepts: 0.5 };
+/// Each pair of an outcome and an earlier gate takes 32 bytes.
+const MOST_PAIRS: usize = 50_000_000;
+
+/// One regression: of the outcomes `depth` rows ahead, on what is known at the hurdles.
+struct Step {
+    stage: usize,
+    depth: usize,
+    hurdles: Vec<usize>,
+    root: Matrix,
+    means: Vec<f64>,
+    /// The response less its mean, and P less that mean; zero where the hurdle was not passed.
+    residuals: Vec<f64>,
+    excesses: Vec<f64>,
+}
+
+pub struct Augmentation<'a> {
+    problem: &'a Problem<'a>,
+    weights: &'a Weights,
+    /// The regressions' family, which has a canonical link.
+    family: Family,
+    /// The plainly weighted fit's predictor on that link: what a sparse regression is shrunk to.
+    base: Vec<f64>,
+    steps: Vec<Step>,
+    /// Each outcome's latest m.
+    responses: Vec<f64>,
+    pub pseudo_outcomes: Vec<f64>,
+}
+
+impl<'a> Augmentation<'a> {
+    /// Refuses with "too_many_pairs".
+    pub fn new(
+        problem: &'a Problem,
+        weights: &'a Weights,
+        mut base: Vec<f64>,
+        workers: &Workers,
+    ) -> Result<Self> {
+        let (model, mut family) = (&problem.model, problem.model.family);
+        if family == Family::Probit {
+            let log_mean = |eta: f64| mean_slope_variance(Family::Probit, eta)[0].ln();
+            base.iter_mut().for_each(|eta| *eta = log_mean(*eta) - log_mean(-*eta));
+            family = Family::Logit;
+        }
+        let (responses, pseudo_outcomes) = (model.values.to_vec(), model.values.to_vec());
+        let mut this =
+            Self { problem, weights, family, base, steps: vec![], responses, pseudo_outcomes };
+
+        // Each row, with the number of its subject's rows that follow it.
+        let ahead = |rows: std::ops::Range<usize>| rows.clone().zip((0..rows.len()).rev());
+        let mut rows: Vec<(usize, usize)> = model.subjects.iter().flat_map(ahead).collect();
+        let pairs = rows.iter().filter(|(row, _)| weights.is_gate[*row]).map(|(_, ahead)| ahead);
+        if pairs.sum::<usize>() * problem.stages.len() > MOST_PAIRS {
+            return Err(Failure::because("too_many_pairs"));
+        }
+        rows.sort_by_key(|(row, _)| model.visits[*row]);
+        let mut depth = 0;
+        while !rows.is_empty() {
+            for stage in (0..problem.stages.len()).rev() {
+                this.step_back(stage, depth, rows.iter().map(|(row, _)| *row), workers)?;
+            }
+            depth += 1;
+            rows.retain(|&(row, ahead)| weights.is_gate[row] && ahead >= depth);
+        }
+        Ok(this)
+    }
+
+    fn step_back(
+        &mut self,
+        stage: usize,
+        depth: usize,
+        rows: impl Iterator<Item = usize>,
+        workers: &Workers,
+    ) -> Result<()> {
+        let own = &self.weights.stages[stage];
+        let hurdles: Vec<usize> =
+            rows.filter(|&row| own.arriving[row] > 0.0 && own.risk[row] > 0.0).collect();
+        let (pools, cost) =
+            (pool(&hurdles, self.problem.model.visits, &own.factor), 500.0 * hurdles.len() as f64);
+        let regress = |hurdles| self.regress(stage, depth, hurdles, &workers.serial());
+        for mut step in workers.map_items(pools, cost, regress)? {
+            for (&row, &mean) in step.hurdles.iter().zip(&step.means) {
+                let (factor, target) = (own.factor[row], row + depth);
+                let beyond = |value: f64| if factor > 0.0 { value - mean } else { 0.0 };
+                let excess = beyond(self.pseudo_outcomes[target]);
+                step.residuals.push(beyond(self.responses[target]));
+                step.excesses.push(excess);
+                (self.responses[target], self.pseudo_outcomes[target]) =
+                    (mean, mean + factor * excess);
+            }
+            self.steps.push(step);
+        }
+        Ok(())
+    }
+
+    fn predictors(&self, stage: usize, depth: usize, hurdles: &[usize]) -> Matrix {
+        let (stage, ahead) = (&self.problem.stages[stage], &self.problem.predictors_ahead);
+        let known = stage.predictors.len();
+        Matrix::from_fn(hurdles.len(), known + ahead.len(), |i, j| match j.checked_sub(known) {
+            None => stage.hazard.x[(hurdles[i], stage.predictors[j])],
+            Some(j) => stage.hazard.x[(hurdles[i] + depth, ahead[j])],
+        })
+    }
+
+    fn regress(
+        &self,
+        stage: usize,
+        depth: usize,
+        hurdles: Vec<usize>,
+        workers: &Workers,
+    ) -> Result<Step> {
+        let x = self.predictors(stage, depth, &hurdles);
+        let at_targets =
+            |values: &[f64]| hurdles.iter().map(|row| values[row + depth]).collect::<Vec<_>>();
+        let (values, mut eta) = (at_targets(&self.responses), at_targets(&self.base));
+        let factor = &self.weights.stages[stage].factor;
+        let passed: Vec<usize> = (0..hurdles.len()).filter(|&i| factor[hurdles[i]] > 0.0).collect();
+        let mut root = Matrix::zeros(x.cols, 0);
+        if !passed.is_empty() {
+            let columns: Vec<&[f64]> = (0..x.cols).map(|col| x.column(col)).collect();
+            let model = Regression {
+                offset: Some(&eta),
+                ..Regression::new(self.family, &columns, &passed, &values)
+            };
+            let mut fit = model.fit(&Options::default(), workers)?;
+            if fit.ending != Ending::Converged
+                || passed.len() < PASSES_PER_COEFFICIENT * fit.kept.len()
+            {
+                fit = model.fit(&Options { penalty: SHRINKAGE, ..Options::default() }, workers)?;
+            }
+            numeric::lanes::add_scaled(&mut eta, 1.0, &x.apply(&fit.coefficients));
+            root = fit.root;
+        }
+        let means = eta.iter().map(|&eta| mean_slope_variance(self.family, eta)[0]).collect();
+        Ok(Step { stage, depth, hurdles, root, means, residuals: vec![], excesses: vec![] })
+    }
+
+    /// Differentiates the estimate through the chain, in the reverse order of its making. Adds what
+    /// each regression's estimation contributes, and the derivatives in the hurdles' log odds.
+    pub fn differentiate(&self, sensitivity: &mut Sensitivity, workers: &Workers) -> Result<()> {
+        let size = sensitivity.to_outcomes.cols;
+        // The derivative in each outcome's m, by way of the regression that takes it as response.
+        let mut as_response = Matrix::zeros(self.base.len(), size);
+        for step in self.steps.iter().rev() {
+            workers.check()?;
+            let own = &self.weights.stages[step.stage];
+            let to_predictors = Matrix::from_fn(step.hurdles.len(), size, |i, k| {
+                let (row, target) = (step.hurdles[i], step.hurdles[i] + step.depth);
+                let direct = sensitivity.to_outcomes[(target, k)]
+                    * own.arriving[row]
+                    * (1.0 - own.factor[row]);
+                (direct + as_response[(target, k)]) * self.slope(step.means[i])
+            });
+            let x = self.predictors(step.stage, step.depth, &step.hurdles);
+            let to_responses = through_fit(&x, &step.root, &to_predictors);
+            for k in 0..size {
+                for (i, &row) in step.hurdles.iter().enumerate() {
+                    let target = row + step.depth;
+                    let reach =
+                        own.arriving[row] * own.factor[row] * own.risk[row] * step.excesses[i];
+                    as_response[(target, k)] = to_responses[(i, k)];
+                    sensitivity.by_row[(row, k)] += to_responses[(i, k)] * step.residuals[i];
+                    sensitivity.to_log_odds[step.stage][(row, k)] +=
+                        sensitivity.to_outcomes[(target, k)] * reach;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The derivative of a mean in its predictor.
+    fn slope(&self, mean: f64) -> f64 {
+        match self.family {
+            Family::Logit => mean * (1.0 - mean),
+            Family::Poisson => mean,
+            _ => 1.0,
+        }
+    }
+}
+
+/// Splits `hurdles`, which are sorted by visit, into runs of whole visits with enough passes.
+fn pool(hurdles: &[usize], visits: &[usize], factor: &[f64]) -> Vec<Vec<usize>> {
+    let (mut pools, mut open, mut passes) = (Vec::<Vec<usize>>::new(), Vec::new(), 0);
+    for visit in hurdles.chunk_by(|&a, &b| visits[a] == visits[b]) {
+        open.extend_from_slice(visit);
+        passes += visit.iter().filter(|&&row| factor[row] > 0.0).count();
+        if passes >= FEWEST_PASSES {
+            pools.push(std::mem::take(&mut open));
+            passes = 0;
+        }
+    }
+    match pools.last_mut() {
+        Some(last) => last.append(&mut open),
+        None if !open.is_empty() => pools.push(open),
+        None => {}
+    }
+    pools
+}

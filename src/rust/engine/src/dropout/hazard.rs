@@ -1,0 +1,107 @@
+//! The logistic model for missing a visit (Wang and Hall, section 2.2), and tests of its terms.
+
+use super::pick;
+use crate::family::Family;
+use crate::regression::{Ending, Fit, Options, Penalty, Regression};
+use numeric::lanes::dot;
+use numeric::{Columns, Failure, Result, Workers};
+
+/// Maximum likelihood needs this many of the rarer event, in all and for each slope.
+const FEWEST_EVENTS: usize = 20;
+const EVENTS_PER_SLOPE: usize = 3;
+/// For a small group's weights: a prior standard deviation of 0.5 on each standardised slope.
+const SHRINKAGE: Penalty = Penalty::Ridge { slopes: 4.0, intercepts: 0.0 };
+
+#[derive(Clone, Copy)]
+pub struct Hazard<'a> {
+    pub x: Columns<'a>,
+    /// One where the visit was missed, zero where not.
+    pub missed: &'a [f64],
+    /// Rows of one period share an intercept among the columns of `x`.
+    pub periods: &'a [usize],
+}
+
+/// Visits that share one logistic model.
+pub struct Group {
+    pub rows: Vec<usize>,
+    pub columns: Vec<usize>,
+    /// How many of the last columns are under test; `None` for a group that only gives weights.
+    pub tested: Option<usize>,
+}
+
+pub struct GroupFit {
+    /// The group's rows, less the periods in which nobody or everybody was missed. Their
+    /// intercepts are infinite, and they say nothing of the slopes.
+    pub rows: Vec<usize>,
+    pub fit: Fit,
+    pub penalty: Penalty,
+}
+
+pub struct Test {
+    pub full: GroupFit,
+    pub df: usize,
+    pub likelihood_ratio: f64,
+    pub wald: f64,
+    pub score: f64,
+}
+
+impl Hazard<'_> {
+    fn informative_rows(&self, rows: &[usize]) -> Vec<usize> {
+        let periods = rows.iter().map(|&row| self.periods[row] + 1).max().unwrap_or(0);
+        let mut occurs = vec![[false; 2]; periods];
+        rows.iter().for_each(|&row| occurs[self.periods[row]][self.missed[row] as usize] = true);
+        rows.iter().copied().filter(|&row| occurs[self.periods[row]] == [true; 2]).collect()
+    }
+
+    /// Maximum likelihood where the events allow it. Otherwise a tested group gets Firth's penalty,
+    /// which keeps its test valid, and any other a ridge. `None` if no row is informative.
+    pub fn fit(&self, group: &Group, workers: &Workers) -> Result<Option<GroupFit>> {
+        let (rows, columns) = (self.informative_rows(&group.rows), pick(self.x, &group.columns));
+        let events = rows.iter().filter(|&&row| self.missed[row] > 0.0).count();
+        let rarer = events.min(rows.len() - events);
+        if rarer == 0 {
+            return Ok(None);
+        }
+        let model = Regression::new(Family::Logit, &columns, &rows, self.missed);
+        if rarer >= FEWEST_EVENTS {
+            let fit = model.fit(&Options::default(), workers)?;
+            if fit.ending == Ending::Converged && rarer >= EVENTS_PER_SLOPE * (fit.kept.len() - 1) {
+                return Ok(Some(GroupFit { rows, fit, penalty: Penalty::None }));
+            }
+        }
+        let penalty = if group.tested.is_some() { Penalty::Firth } else { SHRINKAGE };
+        let fit = converged(model.fit(&options(penalty, 0), workers)?)?;
+        Ok(Some(GroupFit { rows, fit, penalty }))
+    }
+
+    /// Under Firth's penalty both models carry the full one's, as in Heinze and Schemper (2002).
+    pub fn test(&self, group: &Group, workers: &Workers) -> Result<Option<Test>> {
+        let Some(full) = self.fit(group, workers)? else { return Ok(None) };
+        let (columns, held) = (pick(self.x, &group.columns), group.tested.unwrap_or(0));
+        let model = Regression::new(Family::Logit, &columns, &full.rows, self.missed);
+        let null = converged(model.fit(&options(full.penalty, held), workers)?)?;
+
+        let tested: Vec<usize> =
+            full.fit.kept.iter().copied().filter(|j| j + held >= columns.len()).collect();
+        let estimates: Vec<f64> = tested.iter().map(|&j| full.fit.coefficients[j]).collect();
+        let factor = full.fit.covariance().select(&tested, &tested).cholesky();
+        Ok(Some(Test {
+            df: tested.len(),
+            likelihood_ratio: 2.0
+                * (full.fit.loglik + full.fit.penalty - null.loglik - null.penalty).max(0.0),
+            wald: factor.map_or(f64::NAN, |factor| dot(&estimates, &factor.solve(&estimates))),
+            score: null.score_statistic,
+            full,
+        }))
+    }
+}
+
+fn options(penalty: Penalty, held: usize) -> Options<'static> {
+    // Firth's iteration converges only linearly.
+    let tolerance = if penalty == Penalty::Firth { 1e-10 } else { Options::default().tolerance };
+    Options { penalty, held, tolerance, start: None }
+}
+
+fn converged(fit: Fit) -> Result<Fit> {
+    if fit.ending == Ending::Converged { Ok(fit) } else { Err(Failure::because("hazard_failed")) }
+}

@@ -1,0 +1,22 @@
+//! The model for missing an outcome, the test of its auxiliary terms, and weighting by it.
+//!
+//! R chooses the rows and columns of each model, from one matrix with a row for every visit.
+
+mod augment;
+pub mod hazard;
+pub mod history;
+pub mod relevance;
+pub mod weighting;
+pub mod weights;
+
+use numeric::{Columns, Matrix};
+
+/// The chosen columns of `x`.
+fn pick<'a>(x: Columns<'a>, columns: &[usize]) -> Vec<&'a [f64]> {
+    columns.iter().map(|&col| x.column(col)).collect()
+}
+
+/// The given rows of `columns`.
+fn gather(columns: &[&[f64]], rows: &[usize]) -> Matrix {
+    Matrix::from_fn(rows.len(), columns.len(), |row, col| columns[col][rows[row]])
+}

@@ -1,0 +1,208 @@
+//! One pass over the data: the estimating equations, and each subject's share of them.
+
+use super::correlation::{Correlation, Moments, Whitener};
+use super::mean_slope_variance;
+use crate::family::Family;
+use crate::regression::Design;
+use crate::subjects::Subjects;
+use numeric::lanes::{add_scaled, dot, vectorised};
+use numeric::{Failure, Matrix, Result, Workers};
+use std::ops::Range;
+
+const BLOCK_SUBJECTS: usize = 32;
+const CHUNK_SUBJECTS: usize = 32 * BLOCK_SUBJECTS;
+
+/// The observed rows, in working coordinates.
+pub struct Equations {
+    pub family: Family,
+    pub correlation: Correlation,
+    pub design: Design,
+    pub subjects: Subjects,
+    pub visits: Vec<usize>,
+    pub visit_count: usize,
+    pub root_weights: Vec<f64>,
+}
+
+pub struct Sums {
+    /// The cross-products of the whitened columns and, last, the whitened residuals.
+    cross: Matrix,
+    /// The weighted sum of squared Pearson residuals.
+    pub pearson: f64,
+    pub moments: Moments,
+}
+
+impl Sums {
+    /// D' V^-1 D, with V free of the scale.
+    pub fn information(&self) -> Matrix {
+        let own: Vec<usize> = (0..self.cross.rows - 1).collect();
+        self.cross.select(&own, &own)
+    }
+
+    /// D' V^-1 (y - mu)
+    pub fn score(&self) -> Vec<f64> {
+        let last = self.cross.rows - 1;
+        self.cross.column(last)[..last].to_vec()
+    }
+}
+
+impl Equations {
+    fn empty_sums(&self) -> Sums {
+        let size = self.design.columns.cols + 1;
+        let moments = self.correlation.empty_moments(self.visit_count);
+        Sums { cross: Matrix::zeros(size, size), pearson: 0.0, moments }
+    }
+
+    fn cost(&self) -> f64 {
+        (self.design.columns.rows * (self.design.columns.cols + 4).pow(2)) as f64 / 4.0
+    }
+
+    /// `None` if some subject's working correlation is not positive definite.
+    pub fn sums(&self, at: &[f64], alpha: &[f64], workers: &Workers) -> Result<Option<Sums>> {
+        let parts =
+            workers.map_chunks(self.subjects.count(), CHUNK_SUBJECTS, self.cost(), |chunk| {
+                Ok(vectorised(
+                    #[inline(always)]
+                    || self.chunk_sums(chunk, at, alpha),
+                ))
+            })?;
+        let mut total = self.empty_sums();
+        for part in parts {
+            let Some(part) = part else { return Ok(None) };
+            total.cross.add_scaled(1.0, &part.cross);
+            total.pearson += part.pearson;
+            add_scaled(&mut total.moments.products, 1.0, &part.moments.products);
+            add_scaled(&mut total.moments.weights, 1.0, &part.moments.weights);
+        }
+        total.cross.mirror_lower();
+        Ok(Some(total))
+    }
+
+    #[inline(always)]
+    fn chunk_sums(&self, chunk: Range<usize>, at: &[f64], alpha: &[f64]) -> Option<Sums> {
+        let (mut sums, mut block) = (self.empty_sums(), Matrix::default());
+        let mut whitener = Whitener::new(self.correlation, alpha);
+        for subjects in blocks(chunk) {
+            let first = self.standardise(&subjects, at, &mut block);
+            sums.pearson += dot(block.column(at.len()), block.column(at.len()));
+            for rows in subjects.map(|subject| self.subjects.rows(subject)) {
+                let residuals = &block.column(at.len())[rows.start - first..rows.end - first];
+                let (roots, visits) =
+                    (&self.root_weights[rows.clone()], &self.visits[rows.clone()]);
+                self.correlation.add_pairs(residuals, roots, visits, &mut sums.moments);
+                whitener.apply(&mut block, rows.start - first, visits)?;
+            }
+            for j in 0..block.cols {
+                for k in j..block.cols {
+                    sums.cross[(k, j)] += dot(block.column(j), block.column(k));
+                }
+            }
+        }
+        Some(sums)
+    }
+
+    /// Fills `block` with the subjects' rows of D and then y - mu, each times
+    /// sqrt(weight / variance). Returns the first row's number.
+    #[inline(always)]
+    fn standardise(&self, subjects: &Range<usize>, at: &[f64], block: &mut Matrix) -> usize {
+        let rows =
+            self.subjects.rows(subjects.start).start..self.subjects.rows(subjects.end - 1).end;
+        (block.rows, block.cols) = (rows.len(), at.len() + 1);
+        block.values.resize(block.rows * block.cols, 0.0);
+        let mut factors = self.design.offset[rows.clone()].to_vec();
+        self.design.add_predictor(&rows, at, &mut factors);
+        let (values, roots) = (&self.design.values[rows.clone()], &self.root_weights[rows.clone()]);
+        let residuals = block.column_mut(at.len());
+        // A constant family lets each loop compile without its branch.
+        match self.family {
+            Family::Logit => scale_rows(Family::Logit, values, roots, &mut factors, residuals),
+            Family::Poisson => scale_rows(Family::Poisson, values, roots, &mut factors, residuals),
+            family => scale_rows(family, values, roots, &mut factors, residuals),
+        }
+        for j in 0..at.len() {
+            let column = &self.design.columns.column(j)[rows.clone()];
+            for ((target, x), factor) in block.column_mut(j).iter_mut().zip(column).zip(&factors) {
+                *target = x * factor;
+            }
+        }
+        rows.start
+    }
+
+    /// Each subject's term of the equations, as a column. Given the `information` A, the term U
+    /// becomes A (A - its own share of A)^-1 U, which is Mancl and DeRouen's (2001) correction.
+    pub fn subject_scores(
+        &self,
+        at: &[f64],
+        alpha: &[f64],
+        information: Option<&Matrix>,
+        workers: &Workers,
+    ) -> Result<Matrix> {
+        let size = at.len();
+        let parts =
+            workers.map_chunks(self.subjects.count(), CHUNK_SUBJECTS, self.cost(), |chunk| {
+                let (mut scores, mut block) =
+                    (Vec::with_capacity(chunk.len() * size), Matrix::default());
+                let mut whitener = Whitener::new(self.correlation, alpha);
+                for subjects in blocks(chunk) {
+                    let first = self.standardise(&subjects, at, &mut block);
+                    for subject in subjects {
+                        let rows = self.subjects.rows(subject);
+                        let own = rows.start - first..rows.end - first;
+                        whitener
+                            .apply(&mut block, own.start, &self.visits[rows])
+                            .expect("the sums exist");
+                        let cross = |j: usize, k: usize| -> f64 {
+                            let pairs = block.column(j)[own.clone()]
+                                .iter()
+                                .zip(&block.column(k)[own.clone()]);
+                            pairs.map(|(x, y)| x * y).sum()
+                        };
+                        let score = (0..size).map(|j| cross(j, size));
+                        match information {
+                            None => scores.extend(score),
+                            Some(all) => scores.extend(
+                                leave_out(
+                                    all,
+                                    Matrix::from_fn(size, size, cross),
+                                    &Vec::from_iter(score),
+                                )
+                                .ok_or(Failure::at("lone_subject", subject))?,
+                            ),
+                        }
+                    }
+                }
+                Ok(scores)
+            })?;
+        Ok(Matrix { rows: size, cols: self.subjects.count(), values: parts.concat() })
+    }
+}
+
+/// Turns each predictor into its row's factor for D, and writes the weighted Pearson residuals.
+#[inline(always)]
+fn scale_rows(
+    family: Family,
+    values: &[f64],
+    roots: &[f64],
+    factors: &mut [f64],
+    residuals: &mut [f64],
+) {
+    for (((factor, residual), y), root) in factors.iter_mut().zip(residuals).zip(values).zip(roots)
+    {
+        let [mean, slope, variance] = mean_slope_variance(family, *factor);
+        let scale = root / variance.sqrt();
+        (*factor, *residual) = (scale * slope, scale * (y - mean));
+    }
+}
+
+/// `None` if the other subjects leave some coefficient undetermined.
+fn leave_out(all: &Matrix, own: Matrix, score: &[f64]) -> Option<Vec<f64>> {
+    let mut others = own.scaled(-1.0);
+    others.add_scaled(1.0, all);
+    let factor = others.cholesky()?;
+    let determined = (0..all.rows).all(|j| factor.lower[(j, j)].powi(2) > 1e-11 * all[(j, j)]);
+    determined.then(|| all.apply(&factor.solve(score)))
+}
+
+fn blocks(subjects: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    let end = subjects.end;
+    subjects.step_by(BLOCK_SUBJECTS).map(move |start| start..end.min(start + BLOCK_SUBJECTS))
+}

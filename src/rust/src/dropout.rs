@@ -1,0 +1,101 @@
+//! The dropout model: histories, tests and weighting.
+
+use crate::convert::{self, Job};
+use crate::gee::{GeeJob, describe};
+use engine::dropout::hazard::{Group, GroupFit, Hazard, Test};
+use engine::dropout::weighting::Problem;
+use engine::dropout::weights::Stage;
+use engine::dropout::{history, relevance};
+use engine::regression::Penalty;
+use extendr_api::prelude::*;
+use numeric::{Result, Workers};
+
+pub fn history(job: &Job, _: &Workers) -> Result<Robj> {
+    let past = history::history(&job.subjects(), job.reals("values"), job.count("lags"));
+    let lags = convert::matrix(&past.lags);
+    Ok(list!(
+        lags = lags,
+        first = past.first,
+        mean = past.mean,
+        run = past.run,
+        share_missed = past.share_missed
+    )
+    .into())
+}
+
+fn groups(job: &Job) -> Vec<Group> {
+    let read = |group: &Job| Group {
+        rows: group.indices("rows"),
+        columns: group.indices("columns"),
+        tested: group.has("tested").then(|| group.count("tested")),
+    };
+    job.parts("groups").iter().map(read).collect()
+}
+
+fn describe_hazard(fitted: &GroupFit) -> List {
+    list!(
+        coefficients = &fitted.fit.coefficients,
+        covariance = convert::matrix(&fitted.fit.covariance()),
+        kept = convert::indices(fitted.fit.kept.iter().copied()),
+        rows = fitted.rows.len() as i32,
+        loglik = fitted.fit.loglik,
+        penalised = fitted.penalty != Penalty::None
+    )
+}
+
+/// A list with NULL for each `None`.
+fn each<T>(items: &[Option<T>], describe: impl Fn(&T) -> List) -> Robj {
+    let describe =
+        |item: &Option<T>| item.as_ref().map_or(().into(), |item| Robj::from(describe(item)));
+    List::from_values(items.iter().map(describe)).into()
+}
+
+pub fn tests(job: &Job, workers: &Workers) -> Result<Robj> {
+    let (periods, groups) = (job.indices("periods"), groups(job));
+    let hazard = Hazard { x: job.matrix("x"), missed: job.reals("missed"), periods: &periods };
+    let cost = groups.iter().map(|group| 500.0 * group.rows.len() as f64).sum();
+    let tests = workers.map(groups.len(), cost, |k| hazard.test(&groups[k], &workers.serial()))?;
+    Ok(each(&tests, |test: &Test| {
+        let statistics = [test.likelihood_ratio, test.wald, test.score];
+        list!(fit = describe_hazard(&test.full), df = test.df as i32, statistics = statistics)
+    }))
+}
+
+pub fn relevance(job: &Job, workers: &Workers) -> Result<Robj> {
+    let x = job.matrix("x");
+    let columns: Vec<&[f64]> = job.indices("columns").into_iter().map(|j| x.column(j)).collect();
+    let (rows, subject) = (job.indices("rows"), job.indices("subject"));
+    let found = relevance::relevance(
+        &columns,
+        job.count("tested"),
+        job.reals("values"),
+        &rows,
+        &subject,
+        workers,
+    )?;
+    let numbers = found.map(|r| [r.statistic, r.df as f64, r.partial_r_squared]);
+    Ok(numbers.unwrap_or([f64::na(); 3]).into())
+}
+
+pub fn weighting(job: &Job, workers: &Workers) -> Result<Robj> {
+    let (analysis, stages, periods) =
+        (job.part("analysis"), job.parts("stages"), job.indices("periods"));
+    let analysis = GeeJob::new(&analysis);
+    let stages = stages.iter().map(|stage| Stage {
+        hazard: Hazard { x: job.matrix("x"), missed: stage.reals("missed"), periods: &periods },
+        groups: groups(stage),
+        predictors: stage.indices("predictors"),
+    });
+    let problem = Problem {
+        model: analysis.model(),
+        stages: stages.collect(),
+        longest_gap: job.count("longest_gap"),
+        predictors_ahead: job.indices("predictors_ahead"),
+        doubly_robust: job.flag("doubly_robust"),
+    };
+    let estimate = problem.solve(workers)?;
+    let last = estimate.weights.stages.last().expect("the outcome is a stage");
+    let hazards = each(&last.fits, describe_hazard);
+    Ok(list!(fit = describe(&estimate.fit), weights = &estimate.weights.total, hazards = hazards)
+        .into())
+}
