@@ -1,5 +1,8 @@
 # From the user's table to plain columns: numbers, dates, logicals and factors, in the user's order.
 
+# Past this size, the squares and products of values would overflow.
+most_extreme <- 1e60
+
 #' The columns that a call uses, as they stand
 #'
 #' As in lme4, a variable that is not in the data is taken from the formula's environment: as a
@@ -66,8 +69,9 @@ check_column_name <- function(value, name, data, most = 1L) {
 #' One column in plain form, with every kind of missing value as `NA`
 #' @param column Vector or numeric matrix.
 #' @param name String: its name.
-#' @param use String: `"number"` keeps a labelled column's codes; `"response"` and `"covariate"`
-#'   let its labels decide; `"category"` says that the user asked for categories.
+#' @param use String: `"measurement"`, a response that must be numbers; `"response"`, one whose
+#'   type decides its family; `"covariate"`; `"code"`, a covariate or time that is computed with, so
+#'   that a labelled column keeps its codes; `"category"`, where the user asked for categories.
 #' @noRd
 clean_column <- function(column, name, use = "covariate") {
   if (!is.null(attributes(column))) column <- plain_column(column, name, use)
@@ -76,9 +80,6 @@ clean_column <- function(column, name, use = "covariate") {
   }
   if (!typeof(column) %in% c("double", "integer", "logical")) {
     abort("`", name, "` is a column of type ", typeof(column), ". Make it numbers or a factor.")
-  }
-  if (is.double(column) && !is.finite(sum(unclass(column), na.rm = TRUE))) {
-    refuse_extreme(unclass(column), name, seq_len(NROW(column)))
   }
   column
 }
@@ -136,7 +137,7 @@ has_categories <- function(column, use) {
   labels <- attr(column, "labels", exact = TRUE)
   codes <- unique(unlabel(column))
   label <- names(labels)[match(codes[!is.na(codes)], labels)]
-  use != "number" && length(label) > 1L && !anyNA(label) &&
+  !use %in% c("measurement", "code") && length(label) > 1L && !anyNA(label) &&
     (use != "covariate" || !are_visit_labels(label))
 }
 
@@ -165,7 +166,7 @@ integer64_text <- function(column) {
 #' @param row Integer vector: the user's number of each row.
 #' @noRd
 refuse_extreme <- function(values, name, row) {
-  bad <- which(abs(values) > 1e100)[1L]
+  bad <- which(abs(values) > most_extreme)[1L]
   if (is.na(bad)) {
     return(invisible())
   }
@@ -196,7 +197,7 @@ in_row <- function(row) {
 #' @noRd
 clean_id <- function(column, name) {
   if (inherits(column, "integer64")) column <- integer64_text(column)
-  if (!is.character(column) && !is.factor(column)) column <- clean_column(column, name, "number")
+  if (!is.character(column) && !is.factor(column)) column <- clean_column(column, name, "code")
   if (NCOL(column) > 1L) abort("The subject column `", name, "` must be a vector.")
   if (!is.character(column) && !is.factor(column)) {
     return(column)
@@ -218,6 +219,16 @@ as_table <- function(columns, rows = NROW(columns[[1L]])) {
     names = names(columns), class = "data.frame", row.names = c(NA_integer_, -rows)
   )
   columns
+}
+
+#' Which elements of a short list pass a test; a plain loop costs a third of `vapply()`
+#' @param items List.
+#' @param test Function that gives `TRUE` or `FALSE`.
+#' @noRd
+are <- function(items, test) {
+  passed <- logical(length(items))
+  for (at in seq_along(items)) passed[at] <- test(items[[at]])
+  passed
 }
 
 #' Some rows of a column

@@ -6,7 +6,8 @@ most_planned_rows <- 5e7
 #' @inheritParams sort_panel
 #' @noRd
 with_known_covariates <- function(panel, request) {
-  needed <- unlist(lapply(request$models, predictor_names))
+  needed <- NULL
+  for (model in request$models) needed <- c(needed, model$predictors)
   columns <- .subset(panel$data, names(panel$data) %in% needed)
   if (!anyNA(columns, recursive = TRUE)) {
     return(panel)

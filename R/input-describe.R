@@ -200,9 +200,7 @@ panel_warnings <- function(panel) {
     if (!is.null(auxiliary$formula)) doubts <- c(doubts, doubt_aliased(auxiliary, panel))
     doubts <- c(doubts, doubt_filtered(auxiliary, panel))
   }
-  for (name in names(panel$data)) {
-    if (name != panel$id_name) doubts <- c(doubts, doubt_code(name, panel))
-  }
+  for (name in panel$accounting$coded) doubts <- c(doubts, doubt_code(name, panel))
   doubts
 }
 

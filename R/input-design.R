@@ -6,6 +6,8 @@ rowwise_functions <- c(
   "log", "log2", "log10", "log1p", "exp", "sqrt", "abs", "pmin", "pmax", "factor", "as.factor"
 )
 
+factor_functions <- c("factor", "as.factor", "ordered", "as.ordered")
+
 #' Give a response its designs
 #'
 #' Whatever a term learns from the data (the basis of `poly()` or `ns()`, the centre of `scale()`,
@@ -28,11 +30,11 @@ rowwise_functions <- c(
 with_design <- function(response, model, panel) {
   if (inherits(model, "formula")) model <- parse_model(model)
   response <- without_unknown_covariates(response, model, panel)
-  seen <- if (anyNA(response$values)) which(!is.na(response$values)) else seq_along(panel$row)
+  delayedAssign("seen", which(!is.na(response$values)))
   env <- formula_scope(model, names(panel$data))
   fixed <- learn_part(model$fixed, env, panel, seen, response$family == "ordinal")
   random <- lapply(model$random, learn_part, env, panel, seen)
-  aliased <- aliased_columns(fixed$x, seen)
+  aliased <- aliased_where_seen(fixed$x, response$values)
   dropped <- c(aliased, if (response$family == "ordinal") 1L)
   columns <- seq_len(ncol(fixed$x))
   if (length(dropped)) columns <- columns[-dropped]
@@ -66,8 +68,13 @@ assemble_design <- function(fixed, random, columns) {
   x <- fixed$x
   if (length(columns) < ncol(x)) x <- x[, columns, drop = FALSE]
   blocks <- lapply(random, `[[`, "x")
-  z <- if (length(blocks) == 1L) blocks[[1L]] else do.call(cbind, c(list(matrix(0, nrow(x), 0L)), blocks))
-  list(x = x, offset = fixed$offset, z = z, blocks = rep(seq_along(blocks), vapply(blocks, ncol, 1L)))
+  if (length(blocks) == 1L) {
+    return(list(x = x, offset = fixed$offset, z = blocks[[1L]], blocks = rep(1L, ncol(blocks[[1L]]))))
+  }
+  list(
+    x = x, offset = fixed$offset, z = do.call(cbind, c(list(matrix(0, nrow(x), 0L)), blocks)),
+    blocks = rep(seq_along(blocks), vapply(blocks, ncol, 1L))
+  )
 }
 
 #' The columns of `x` that earlier ones explain on the given rows
@@ -76,6 +83,23 @@ assemble_design <- function(fixed, random, columns) {
 #' @noRd
 aliased_columns <- function(x, rows) {
   if (ncol(x)) engine("aliased_columns", list(x = x, rows = rows)) else integer()
+}
+
+# Shares of the way through the rows, spread evenly by the golden ratio.
+probe_points <- (seq_len(128L) * (sqrt(5) - 1) / 2) %% 1
+
+#' The columns of `x` that are aliased where a response is seen
+#'
+#' Columns that are independent on a few rows are independent on all, which settles most designs.
+#' @inheritParams aliased_columns
+#' @param values Numeric vector: the response.
+#' @noRd
+aliased_where_seen <- function(x, values) {
+  probes <- as.integer(probe_points * length(values)) + 1L
+  if (!length(aliased_columns(x, probes[!is.na(values[probes])]))) {
+    return(integer())
+  }
+  aliased_columns(x, which(!is.na(values)))
 }
 
 #' Set a response to missing where a covariate of its model is
@@ -103,7 +127,7 @@ without_unknown_covariates <- function(response, model, panel) {
 #' @param columns Character vector: the names of the data's columns.
 #' @noRd
 formula_scope <- function(model, columns) {
-  names <- all.names(as.expression(c(list(model$fixed), model$random)), unique = TRUE)
+  names <- all.names(right_sides(model), unique = TRUE)
   names <- names[!names %in% c(columns, rowwise_functions, ":")]
   if (!length(names)) {
     return(model$env)
@@ -128,10 +152,11 @@ formula_scope <- function(model, columns) {
 learn_part <- function(right, env, panel, seen, intercept = FALSE) {
   terms <- terms_of(right, env)
   if (intercept) attr(terms, "intercept") <- 1L
-  attr(terms, "predvars") <- freeze_variables(attr(terms, "variables"), panel$data, seen, env)
+  written <- as_written(attr(terms, "variables"), panel$text, top = TRUE)
+  attr(terms, "predvars") <- freeze_variables(written, panel$data, seen, env)
   variables <- part_variables(terms, panel$data, panel$row)
   recipe <- list(terms = terms)
-  categorical <- vapply(variables, function(value) is.factor(value) || is.character(value), NA)
+  categorical <- are(variables, function(value) is.character(value) || is.factor(value))
   if (any(categorical)) {
     names(variables) <- variable_labels(terms)
     recipe$xlevels <- Map(used_levels, variables[categorical], names(variables)[categorical])
@@ -162,6 +187,26 @@ used_levels <- function(value, name) {
     abort("`", name, "` has only one category in the rows used. Remove it from the formula.")
   }
   levels
+}
+
+#' Let functions see as text the columns that were text, not as the factors that they have become
+#' @param expression Language object.
+#' @param text Character vector: the names of those columns.
+#' @param top Logical: is `expression` a list of variables, which stay factors when bare?
+#' @noRd
+as_written <- function(expression, text, top = FALSE) {
+  if (!length(text) || !is.call(expression) || !any(all.vars(expression) %in% text)) {
+    return(expression)
+  }
+  keeps_factor <- top || called(expression) %in% c(factor_functions, "relevel", "C")
+  for (at in seq_along(expression)[-1L]) {
+    if (is.call(expression[[at]])) {
+      expression[[at]] <- as_written(expression[[at]], text)
+    } else if (!keeps_factor && is.name(expression[[at]]) && label_of(expression[[at]]) %in% text) {
+      expression[[at]] <- call("as.character", expression[[at]])
+    }
+  }
+  expression
 }
 
 #' Write into each variable what it learns from the data
@@ -220,9 +265,9 @@ evaluate_variable <- function(expression, data, env, row, label = expression) {
     NROW(value) != length(row)) {
     abort("`", label_of(label), "` must give one number or category for each row of the data.")
   }
-  if (is.double(value) && !isTRUE(abs(sum(unclass(value))) < 1e100)) {
+  if (is.double(value)) {
     refuse_extreme(unclass(value), label_of(label), row)
-    refuse_undefined(is.nan(unclass(value)), label, data, row)
+    if (any(is.nan(unclass(value)))) refuse_undefined(is.nan(unclass(value)), label, data, row)
   }
   value
 }
@@ -268,8 +313,8 @@ part_variables <- function(terms, data, row) {
 #' @noRd
 build_part <- function(recipe, variables, row) {
   offsets <- variables[attr(recipe$terms, "offset")]
-  if (!all(vapply(offsets, is_quantity, NA))) abort("An `offset()` must be one number per row.")
-  plain <- vapply(variables, function(value) is.numeric(value) && !is.matrix(value), NA)
+  if (!all(are(offsets, is_quantity))) abort("An `offset()` must be one number per row.")
+  plain <- are(variables, function(value) is.numeric(value) && !is.matrix(value))
   x <- if (all(plain) && is.null(recipe$xlevels)) {
     product_matrix(recipe$terms, variables, length(row))
   } else {
@@ -286,17 +331,15 @@ build_part <- function(recipe, variables, row) {
 product_matrix <- function(terms, variables, rows) {
   labels <- attr(terms, "term.labels")
   intercept <- attr(terms, "intercept") == 1L
-  columns <- lapply(seq_along(labels), function(term) {
-    factors <- variables[attr(terms, "factors")[, term] > 0L]
-    if (length(factors) == 1L) factors[[1L]] else Reduce(`*`, lapply(factors, as.double))
-  })
-  x <- as.double(unlist(c(if (intercept) list(rep.int(1, rows)), columns), FALSE, FALSE))
-  attributes(x) <- list(
-    dim = c(rows, intercept + length(labels)),
-    dimnames = list(NULL, c(if (intercept) "(Intercept)", labels)),
-    assign = c(if (intercept) 0L, seq_along(labels))
-  )
-  x
+  size <- intercept + length(labels)
+  engine("multiply_columns", list(
+    columns = variables, rows = rows, terms = size,
+    uses = c(integer(intercept * length(variables)), attr(terms, "factors")),
+    attributes = list(
+      dim = c(rows, size), dimnames = list(NULL, c(if (intercept) "(Intercept)", labels)),
+      assign = c(if (intercept) 0L, seq_along(labels))
+    )
+  ))
 }
 
 #' `model.matrix()`, with the factors' levels and contrasts as they were learnt
@@ -359,7 +402,8 @@ clean_like <- function(column, known, name) {
     if (!is.numeric(column)) column <- with_levels(column, text_labels(column, name))
     return(with_known_levels(column, levels(known), name, seq_along(column)))
   }
-  column <- clean_column(column, name, "number")
+  column <- clean_column(column, name, "code")
+  if (is.double(column)) refuse_extreme(unclass(column), name, seq_len(NROW(column)))
   if (is.factor(column) || is.logical(column) != is.logical(known) || NCOL(column) != NCOL(known) ||
     inherits(column, "POSIXct") != inherits(known, "POSIXct")) {
     abort("`", name, "` in `newdata` must be of the kind that was fitted: ", class(known)[1L], ".")

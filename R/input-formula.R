@@ -5,7 +5,7 @@
 #' @param name String: the argument's name, for messages.
 #' @return A list: `response` (an expression or `NULL`), `fixed` (a right-hand side), `random`
 #'   (one right-hand side per independent block of subject effects, `||` being expanded), `id`
-#'   (the grouping column's name or `NULL`) and `env`.
+#'   (the grouping column's name or `NULL`), `env`, and the `predictors`' names.
 #' @noRd
 parse_model <- function(formula, name = "formula") {
   if (!inherits(formula, "formula")) {
@@ -16,15 +16,20 @@ parse_model <- function(formula, name = "formula") {
     abort("`", name, "` has a `.` in it. Name each term: the id and time columns are in the data.")
   }
   parts <- split_bars(right)
-  groups <- unique(vapply(parts$bars, grouping_name, ""))
-  if (length(groups) > 1L) refuse_second_grouping(groups)
-  list(
+  id <- random <- NULL
+  for (bar in parts$bars) {
+    id <- c(id, grouping_name(bar))
+    random <- c(random, independent_blocks(bar))
+  }
+  if (any(id != id[1L])) refuse_second_grouping(unique(id))
+  env <- attr(formula, ".Environment")
+  model <- list(
     response = if (length(formula) == 3L) formula[[2L]],
     fixed = if (is.null(parts$fixed)) 1 else parts$fixed,
-    random = unlist(lapply(parts$bars, independent_blocks), recursive = FALSE),
-    id = if (length(groups)) groups,
-    env = if (is.null(environment(formula))) globalenv() else environment(formula)
+    random = random, id = id[1L], env = if (is.null(env)) globalenv() else env
   )
+  model$predictors <- predictor_names(model)
+  model
 }
 
 #' The name of the function that an expression calls, or ""
@@ -38,7 +43,8 @@ called <- function(expression) {
 #' @param term Language object.
 #' @noRd
 split_bars <- function(term) {
-  if (!is.call(term) || !any(c("|", "||") %in% all.names(term))) {
+  names <- all.names(term)
+  if (!any(names == "|" | names == "||")) {
     return(list(fixed = term))
   }
   operator <- called(term)
@@ -203,5 +209,27 @@ summands <- function(term) {
 #' @param model List from [parse_model()].
 #' @noRd
 predictor_names <- function(model) {
-  all.vars(as.expression(c(list(model$fixed), model$random)))
+  variables_in(right_sides(model))
+}
+
+#' The fixed and random right-hand sides of a model, in one call
+#' @inheritParams predictor_names
+#' @noRd
+right_sides <- function(model) {
+  as.call(c(quote(`+`), model$fixed, model$random))
+}
+
+#' `all.vars()`, without the fields after `$` and the arguments of a `function`
+#' @inheritParams called
+#' @noRd
+variables_in <- function(expression) {
+  names <- all.names(expression)
+  if (!any(names == "$" | names == "function")) {
+    return(all.vars(expression))
+  }
+  switch(called(expression),
+    "$" = variables_in(expression[[2L]]),
+    "function" = setdiff(variables_in(expression[[3L]]), names(expression[[2L]])),
+    unique(unlist(lapply(as.list(expression)[-1L], variables_in)))
+  )
 }

@@ -57,24 +57,37 @@ panel_request <- function(formula, data, auxiliary, id, time, follow_up, keep) {
     abort("`formula` needs the outcome on its left, as in `y ~ time + (1 | id)`.")
   }
   if (!is.data.frame(data)) abort("`data` must be a data frame, with a row per subject and visit.")
-  if (nrow(data) == 0L) abort("`data` has no rows.")
-  id <- unique(c(check_column_name(id, "id", data), unlist(lapply(models, `[[`, "id"), FALSE, FALSE)))
-  if (length(id) > 1L) refuse_second_grouping(id)
+  if (.row_names_info(data, 2L) == 0L) abort("`data` has no rows.")
+  id <- subject_name(check_column_name(id, "id", data), models)
+  check_column_name(time, "time", data)
+  check_column_name(follow_up, "follow_up", data, 2L)
+  variables <- c(id, time)
+  envs <- list()
+  for (model in models) {
+    variables <- c(variables, model$predictors, variables_in(model$response))
+    envs <- c(envs, model$env)
+  }
+  for (extra in if (is.list(keep)) keep else list(keep)) {
+    variables <- c(variables, if (is.language(extra)) variables_in(extra) else extra)
+    if (is.language(extra)) envs <- c(envs, environment(extra))
+  }
+  list(
+    formula = formula, models = models, id = id, time = time, envs = envs,
+    variables = unique.default(variables)
+  )
+}
+
+#' The name of the subject column, on which `id` and every random term must agree
+#' @param id String or `NULL`.
+#' @param models List of results of [parse_model()].
+#' @noRd
+subject_name <- function(id, models) {
+  for (model in models) id <- c(id, model$id)
   if (is.null(id)) {
     abort("The subject is not named. Add a random term such as `(1 | id)`, or give `id`.")
   }
-  check_column_name(time, "time", data)
-  check_column_name(follow_up, "follow_up", data, 2L)
-  keep <- if (is.list(keep)) keep else list(keep)
-  variables <- c(
-    id, time, lapply(models, function(model) c(predictor_names(model), all.vars(model$response))),
-    lapply(keep, function(extra) if (is.character(extra)) extra else all.vars(extra))
-  )
-  envs <- c(lapply(models, `[[`, "env"), lapply(Filter(is.language, keep), environment))
-  list(
-    formula = formula, models = models, id = id, time = time, envs = envs,
-    variables = unique(unlist(variables, use.names = FALSE))
-  )
+  if (any(id != id[1L])) refuse_second_grouping(unique(id))
+  id[1L]
 }
 
 #' The cleaned columns, in the user's order and without the empty rows
@@ -85,21 +98,26 @@ read_panel <- function(data, request) {
   raw <- find_columns(data, request$variables, request$envs)
   if (is.null(raw[[request$id]])) refuse_unknown_column(request$id, data)
   columns <- raw
+  text <- labelled <- NULL
   for (name in names(raw)) {
+    column <- raw[[name]]
+    if (is.null(attributes(column)) && is.numeric(column)) next
+    if (is.character(column)) text <- c(text, name)
+    if (is_labelled(column)) labelled <- c(labelled, name)
     columns[[name]] <- if (name == request$id) {
-      clean_id(raw[[name]], name)
+      clean_id(column, name)
     } else {
-      clean_column(raw[[name]], name, column_use(name, request))
+      clean_column(column, name, column_use(name, request))
     }
   }
-  covariates <- predictor_names(request$models[[1L]])
+  covariates <- request$models[[1L]]$predictors
   panel <- list(
     formula = request$formula, id_name = request$id, time_name = request$time,
     covariates = covariates[covariates %in% names(raw)], data = as_table(columns),
-    row = seq_len(nrow(data)), text = names(raw)[vapply(raw, is.character, NA)],
+    row = seq_len(nrow(data)), text = text,
     # Absent fields stand as NULL, so that `$` cannot match them to a longer name.
     time = NULL, schedule = NULL, visit = NULL, follow_up = NULL,
-    accounting = list(rows = nrow(data), labelled = names(raw)[vapply(raw, is_labelled, NA)])
+    accounting = list(rows = nrow(data), labelled = labelled)
   )
   if (anyNA(columns[[request$id]])) {
     panel <- leave_out(panel, Reduce(`&`, lapply(columns, missing_rows)), "empty")
@@ -121,11 +139,11 @@ column_use <- function(name, request) {
   }
   sides <- lapply(request$models, function(model) c(model$response, model$fixed, model$random))
   around <- unlist(lapply(unlist(sides, use.names = FALSE), functions_around, column))
-  if (any(around %in% c("factor", "as.factor", "ordered", "as.ordered"))) {
+  if (any(around %in% factor_functions)) {
     return("category")
   }
   computed <- !around %in% c("+", "-", "*", ":", "/", "^", "(", "relevel", "C")
-  if (any(computed)) "number" else "covariate"
+  if (any(computed) || identical(name, request$time)) "code" else "covariate"
 }
 
 #' @param family String from [family_name()], or `NULL`.
@@ -133,9 +151,9 @@ column_use <- function(name, request) {
 #' @noRd
 response_use <- function(family, outcome) {
   if (is.null(family)) {
-    return(if (outcome) "number" else "response")
+    return(if (outcome) "measurement" else "response")
   }
-  if (family %in% c("gaussian", "poisson")) "number" else "category"
+  if (family %in% c("gaussian", "poisson")) "measurement" else "category"
 }
 
 #' The names of the functions that enclose a column in an expression
@@ -152,8 +170,8 @@ functions_around <- function(expression, column) {
 #' @inheritParams clean_column
 #' @noRd
 follow_up_column <- function(column, name) {
-  column <- plain_column(column, name, "number")
-  if (is.double(column)) column else clean_column(column, name, "number")
+  column <- plain_column(column, name, "code")
+  if (is.double(column)) column else clean_column(column, name, "code")
 }
 
 #' Fail if the subject or the time is missing in some row
@@ -181,24 +199,31 @@ refuse_missing <- function(panel, name, role) {
 #' @noRd
 sort_panel <- function(panel, request) {
   columns <- unclass(panel$data)
-  numeric <- panel$covariates[vapply(columns[panel$covariates], is_quantity, NA)]
-  names <- unique(c(request$id, request$time, numeric, panel$covariates, names(columns)))
-  sorted <- engine("sort_rows", list(keys = lapply(columns[names], sort_key)))
+  numeric <- panel$covariates[are(columns[panel$covariates], is_quantity)]
+  keys <- unique.default(c(request$id, request$time, numeric, panel$covariates, names(columns)))
+  sorted <- engine("sort_rows", list(columns = lapply(columns[keys], sort_key)))
+  for (name in keys[sorted$lowest < -most_extreme | sorted$highest > most_extreme]) {
+    refuse_extreme(unclass(columns[[name]]), name, panel$row)
+  }
   if (!is.null(sorted$order)) panel <- panel_rows(panel, sorted$order)
   panel$sizes <- sorted$sizes
   panel$subject <- rep.int(seq_along(sorted$sizes), sorted$sizes)
   panel$ids <- .subset2(panel$data, request$id)[cumsum(sorted$sizes)]
-  panel$varies <- setNames(c(FALSE, sorted$varies), names)
+  panel$varies <- `names<-`(sorted$varies, keys)
   panel$accounting$subjects <- length(sorted$sizes)
+  coded <- sorted$lowest %in% missing_codes | sorted$highest %in% missing_codes
+  panel$accounting$coded <- keys[-1L][coded[-1L]]
   panel
 }
 
+#' A column as one number per row
 #' @param column Cleaned column.
 #' @noRd
 sort_key <- function(column) {
-  if (is.matrix(column)) column <- rowSums(column)
-  if (is.logical(column)) column <- as.integer(column)
-  if (is.double(column)) list(reals = column) else list(integers = column)
+  if (is.matrix(column)) {
+    return(rowSums(abs(column)))
+  }
+  if (is.logical(column)) as.integer(column) else column
 }
 
 #' Add the numeric `time`
@@ -235,6 +260,10 @@ with_responses <- function(panel, request) {
   models <- request$models
   outcome <- new_response(models[[1L]], request$families[[1L]], panel, "outcome")
   panel$outcome <- with_design(outcome, models[[1L]], panel)
+  panel$auxiliaries <- list()
+  if (length(models) == 1L) {
+    return(panel)
+  }
   panel$auxiliaries <- Map(function(model, family) {
     auxiliary <- new_response(model, family, panel, "auxiliary")
     refuse_outcome_as_auxiliary(auxiliary, outcome)

@@ -35,6 +35,9 @@ family_name <- function(family, name = "family", multinomial = FALSE) {
 #' @noRd
 auxiliary_families <- function(auxiliary_family, models) {
   given <- auxiliary_family
+  if (is.null(given)) {
+    return(vector("list", length(models)))
+  }
   single <- inherits(given, "family") || (!is.list(given) && is.null(names(given)))
   if (single) {
     return(rep(list(family_name(given, "auxiliary_family", TRUE)), length(models)))
@@ -82,7 +85,8 @@ new_response <- function(model, family, panel, role) {
 #' @param name String: its label.
 #' @noRd
 response_column <- function(model, name, panel) {
-  column <- evaluate_variable(model$response, panel$data, model$env, panel$row)
+  expression <- as_written(model$response, panel$text)
+  column <- evaluate_variable(expression, panel$data, model$env, panel$row, model$response)
   if (NCOL(column) > 1L) {
     abort("`", name, "` has several columns. Give one value per row; binary data as 0 and 1.")
   }
@@ -96,12 +100,11 @@ response_column <- function(model, name, panel) {
 #' @inheritParams new_response
 #' @noRd
 refuse_uninformative <- function(column, name, role) {
-  codes <- unclass(column)
-  lowest <- which.min(codes)
-  if (!length(lowest)) abort("The ", role, " `", name, "` is missing in every row.")
-  if (codes[[lowest]] == max(codes, na.rm = TRUE)) {
+  values <- few_values(column, 1L)
+  if (identical(values, numeric())) abort("The ", role, " `", name, "` is missing in every row.")
+  if (length(values)) {
     abort(
-      "The ", role, " `", name, "` is constant: it is ", format_values(column[lowest]),
+      "The ", role, " `", name, "` is constant: it is ", format_values(column[!is.na(column)][1L]),
       " in every row that has it. Use an ", role, " that varies."
     )
   }
@@ -176,6 +179,7 @@ category_values <- function(column, name, family) {
     )
   }
   codes <- if (is.factor(column)) as.integer(column) else match(column, levels)
+  if (is.logical(column)) levels <- as.logical(levels)
   list(levels = format_values(levels), values = codes - 1)
 }
 

@@ -18,37 +18,29 @@ with_schedule <- function(panel, schedule, strict) {
   if (is.null(found)) {
     return(panel)
   }
-  cell <- panel$subject * as.double(length(found$schedule)) + found$visit
-  if (is.unsorted(cell, strictly = TRUE)) {
-    if (strict) refuse_repeated_visit(panel, anyDuplicated(cell))
-    panel$accounting$repeated <- sum(duplicated(cell))
+  again <- if (!isFALSE(found$repeated)) {
+    which(diff(found$visit) == 0L & diff(panel$subject) == 0L) + 1L
+  }
+  if (length(again)) {
+    if (strict) refuse_repeated_visit(panel, again[1L])
+    panel$accounting$repeated <- length(again)
     return(panel)
   }
-  panel[names(found)] <- found
+  panel$schedule <- found$schedule
+  panel$visit <- found$visit
+  panel$planned <- found$planned
   panel
 }
 
 #' The `schedule` that subjects share and each row's `visit`, or `NULL` if times are irregular
-#'
-#' Times are a schedule if they are few, most are shared, half of the subjects start together, and
-#' subjects have a row at 40% of the times up to their last. A visit factor always is one.
 #' @inheritParams with_schedule
 #' @noRd
 shared_times <- function(panel) {
-  time <- panel$time
   labelled <- !is.null(panel$level_times)
-  values <- if (labelled) panel$level_times else few_values(time, most_default_visits)
-  if (is.null(values)) {
-    return(NULL)
-  }
-  apart <- c(TRUE, diff(values) > time_tolerance * (values[length(values)] - values[1L]))
-  schedule <- values[apart]
-  visit <- findInterval(time, schedule)
-  last <- cumsum(panel$sizes)
-  shared <- 2 * sum(tabulate(visit) > 1L) >= length(schedule) &&
-    2 * max(tabulate(visit[last - panel$sizes + 1L])) >= length(last) &&
-    length(time) >= 0.4 * sum(as.double(visit[last]))
-  if (labelled || shared) list(schedule = schedule, visit = visit)
+  engine("find_visits", list(
+    time = panel$time, sizes = panel$sizes, labelled = labelled, tolerance = time_tolerance,
+    most = if (labelled) length(panel$level_times) else most_default_visits
+  ))
 }
 
 #' The sorted distinct values of a vector, or `NULL` if there are too many
@@ -56,17 +48,7 @@ shared_times <- function(panel) {
 #' @param most Integer.
 #' @noRd
 few_values <- function(values, most) {
-  distinct <- unique(values[seq_len(min(length(values), 4L * most))])
-  if (length(distinct) > most + 1L) {
-    return(NULL)
-  }
-  unseen <- is.na(match(values, distinct))
-  distinct <- c(distinct, unique(values[unseen]))
-  distinct <- distinct[!is.na(distinct)]
-  if (length(distinct) > most) {
-    return(NULL)
-  }
-  if (is.unsorted(distinct)) sort.int(distinct, method = "quick") else distinct
+  engine("few_values", list(values = as.double(values), most = most))
 }
 
 #' The user's `schedule`, each row's `visit`, and the visits as they were given (`planned`)

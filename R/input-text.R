@@ -107,7 +107,7 @@ are_measurements <- function(labels, text, use) {
     return(FALSE)
   }
   fractions <- any(as.numeric(labels) %% 1 != 0, na.rm = TRUE)
-  most <- if (use != "covariate") {
+  most <- if (use %in% c("measurement", "response")) {
     if (text) 2L else 10L
   } else if (text) {
     if (fractions) 2L else 7L

@@ -164,7 +164,7 @@ times_of_labels <- function(values, known, panel, name) {
 #' @noRd
 infer_time <- function(panel) {
   varying <- .subset(panel$data, panel$covariates[panel$varies[panel$covariates]])
-  numeric <- vapply(varying, is_quantity, NA)
+  numeric <- are(varying, is_quantity)
   if (sum(numeric) == 1L) {
     return(names(varying)[numeric])
   }

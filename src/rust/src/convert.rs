@@ -76,6 +76,11 @@ impl Job {
         })
     }
 
+    /// A list of vectors.
+    pub fn list(&self, name: &str) -> List {
+        self.read(name, Robj::as_list)
+    }
+
     /// A named list.
     pub fn part(&self, name: &str) -> Job {
         Job::new(self.read(name, Robj::as_list))

@@ -25,8 +25,11 @@ const TASKS: &[(&str, Task)] = &[
     ("dropout_tests", dropout::tests),
     ("dropout_weighting", dropout::weighting),
     ("fit_gee", gee::fit),
+    ("few_values", panel::few_values),
+    ("find_visits", panel::find_visits),
     ("fit_mixed", fit::fit_mixed),
     ("impute", impute::impute),
+    ("multiply_columns", panel::multiply_columns),
     ("sort_rows", panel::sort_rows),
 ];
 

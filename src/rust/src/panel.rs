@@ -1,25 +1,75 @@
-//! Sorting the rows of a panel.
+//! The scans over a panel's rows.
 
 use crate::convert::Job;
-use engine::panel::{Key, Layout};
+use engine::panel::{self, Column, Layout, Visits};
 use extendr_api::prelude::*;
 use numeric::Workers;
 
-fn key(job: &Job) -> Key<'_> {
-    job.optional_reals("reals").map_or_else(|| Key::Integers(job.integers("integers")), Key::Reals)
+/// The field `columns`: a list of double, integer or logical vectors.
+fn columns(job: &Job) -> Vec<Robj> {
+    job.list("columns").values().collect()
 }
 
-/// From `keys`, the first being the subject: the `order` of the rows (NULL if they are in it),
-/// the subjects' `sizes`, and whether each further key `varies` within a subject.
+fn column(vector: &Robj) -> Column<'_> {
+    let integers = || Column::Integers(vector.as_integer_slice().expect("a column is numeric"));
+    vector.as_real_slice().map_or_else(integers, Column::Reals)
+}
+
+/// From `columns`, the first being the subject: the `order` of the rows (NULL if they are in it),
+/// the subjects' `sizes`, and for each column whether it `varies` within a subject, and its
+/// `lowest` and `highest` value.
 pub fn sort_rows(job: &Job, workers: &Workers) -> numeric::Result<Robj> {
-    let parts = job.parts("keys");
-    let keys: Vec<Key> = parts.iter().map(key).collect();
+    let vectors = columns(job);
+    let keys: Vec<Column> = vectors.iter().map(column).collect();
     let layout = Layout::sort(keys[0], &keys[1..], workers)?;
-    let order: Robj = if layout.order.is_sorted() {
-        ().into()
-    } else {
-        layout.order.iter().map(|&row| row as i32 + 1).collect_robj()
-    };
-    let sizes = layout.sizes.iter().map(|&size| size as i32).collect_robj();
-    Ok(list!(order = order, sizes = sizes, varies = layout.varies).into())
+    let order: Robj = if layout.order.is_sorted() { ().into() } else { from_one(&layout.order) };
+    let (lowest, highest): (Vec<f64>, Vec<f64>) =
+        keys.iter().map(|key| <(f64, f64)>::from(key.range())).unzip();
+    let sizes: Vec<i32> = layout.sizes.iter().map(|&size| size as i32).collect();
+    let varies = [vec![false], layout.varies].concat();
+    Ok(list!(order = order, sizes = sizes, varies = varies, lowest = lowest, highest = highest)
+        .into())
+}
+
+fn from_one(indices: &[u32]) -> Robj {
+    let mut vector: Robj = Integers::new(indices.len()).into();
+    let cells = vector.as_integer_slice_mut().expect("the vector holds integers");
+    cells.iter_mut().zip(indices).for_each(|(cell, &index)| *cell = index as i32 + 1);
+    vector
+}
+
+/// The sorted distinct `values`, or NULL if there are more than `most`.
+pub fn few_values(job: &Job, _: &Workers) -> numeric::Result<Robj> {
+    Ok(panel::few_values(job.reals("values"), job.count("most")).map_or(().into(), Robj::from))
+}
+
+/// The `schedule` in `time`, each row's `visit`, and whether one is `repeated`; NULL if times are
+/// irregular, which they never are when `labelled`.
+pub fn find_visits(job: &Job, _: &Workers) -> numeric::Result<Robj> {
+    let found = Visits::of(job.reals("time"), job.count("most"), job.number("tolerance"));
+    let Some(visits) = found else { return Ok(().into()) };
+    let subjects = job.subjects();
+    if !job.flag("labelled") && !visits.are_shared(&subjects) {
+        return Ok(().into());
+    }
+    let (visit, repeated) = (from_one(&visits.visit), visits.repeat(&subjects));
+    Ok(list!(schedule = visits.schedule, visit = visit, repeated = repeated).into())
+}
+
+/// A design of `rows` rows: each term is the product of the `columns` that its column of `uses`
+/// marks. It gets its `attributes` here, since R would copy it to set them.
+pub fn multiply_columns(job: &Job, workers: &Workers) -> numeric::Result<Robj> {
+    let (vectors, uses, rows) = (columns(job), job.integers("uses"), job.count("rows"));
+    let mut design: Robj = Doubles::new(rows * job.count("terms")).into();
+    let cells = design.as_real_slice_mut().expect("the vector holds doubles");
+    for (term, target) in cells.chunks_exact_mut(rows.max(1)).enumerate() {
+        workers.check()?;
+        target.fill(1.0);
+        let marked = vectors.iter().zip(&uses[term * vectors.len()..]);
+        marked.filter(|(_, used)| **used > 0).for_each(|(vector, _)| column(vector).scale(target));
+    }
+    for (name, value) in job.list("attributes").iter() {
+        design.set_attrib(name, value).expect("the attributes fit the design");
+    }
+    Ok(design)
 }

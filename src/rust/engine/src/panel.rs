@@ -1,20 +1,26 @@
-//! The order of a panel's rows: by subject, then by each further key, so that it does not depend
-//! on the order in which they came.
+//! The scans over a panel's rows: their order, the visits that subjects share, and the columns
+//! of a numeric design.
 
+use crate::subjects::Subjects;
 use numeric::{Result, Workers};
 use std::cmp::Ordering;
 
 /// Subjects sorted between two looks at the interrupt flag.
 const SUBJECTS_PER_CHECK: usize = 1 << 14;
 
-/// One column to sort on. Missing values, NaN or `i32::MIN`, come last.
+/// A column of the data. Missing values are NaN or `i32::MIN`, and sort last.
 #[derive(Clone, Copy)]
-pub enum Key<'a> {
+pub enum Column<'a> {
     Integers(&'a [i32]),
     Reals(&'a [f64]),
 }
 
-impl Key<'_> {
+#[inline]
+fn real(value: i32) -> f64 {
+    if value == i32::MIN { f64::NAN } else { f64::from(value) }
+}
+
+impl Column<'_> {
     fn rows(self) -> usize {
         match self {
             Self::Integers(values) => values.len(),
@@ -25,8 +31,7 @@ impl Key<'_> {
     #[inline]
     fn at(self, row: u32) -> f64 {
         match self {
-            Self::Integers(values) if values[row as usize] == i32::MIN => f64::NAN,
-            Self::Integers(values) => f64::from(values[row as usize]),
+            Self::Integers(values) => real(values[row as usize]),
             Self::Reals(values) => values[row as usize],
         }
     }
@@ -42,8 +47,52 @@ impl Key<'_> {
         let mut seen = rows.iter().map(|&row| self.at(row)).filter(|value| !value.is_nan());
         seen.next().is_some_and(|first| seen.any(|value| value != first))
     }
+
+    /// The lowest and the highest value; infinity and its negative if all are missing.
+    pub fn range(self) -> [f64; 2] {
+        let widen = |[low, high]: [f64; 2], value: f64| {
+            [if value < low { value } else { low }, if value > high { value } else { high }]
+        };
+        let empty = [f64::INFINITY, f64::NEG_INFINITY];
+        match self {
+            Self::Integers(values) => values.iter().map(|&value| real(value)).fold(empty, widen),
+            Self::Reals(values) => values.iter().copied().fold(empty, widen),
+        }
+    }
+
+    /// Multiplies `target` by this column, row by row.
+    pub fn scale(self, target: &mut [f64]) {
+        match self {
+            Self::Integers(values) => {
+                target.iter_mut().zip(values).for_each(|(cell, &value)| *cell *= real(value));
+            }
+            Self::Reals(values) => {
+                target.iter_mut().zip(values).for_each(|(cell, value)| *cell *= value);
+            }
+        }
+    }
+
+    /// The rows in increasing order of a column without missing values.
+    fn order(self) -> Vec<u32> {
+        let rows = 0..self.rows() as u32;
+        if rows.clone().is_sorted_by_key(|row| self.at(row)) {
+            return rows.collect();
+        }
+        if let Self::Integers(values) = self {
+            let mut packed: Vec<i64> = rows
+                .zip(values)
+                .map(|(row, &value)| (i64::from(value) << 32) | i64::from(row))
+                .collect();
+            packed.sort_unstable();
+            return packed.into_iter().map(|both| both as u32).collect();
+        }
+        let mut keyed: Vec<(f64, u32)> = rows.map(|row| (self.at(row), row)).collect();
+        keyed.sort_unstable_by(|first, second| first.0.total_cmp(&second.0));
+        keyed.into_iter().map(|(_, row)| row).collect()
+    }
 }
 
+/// An order of the rows that does not depend on the one in which they came.
 pub struct Layout {
     /// The rows in sorted order, from zero.
     pub order: Vec<u32>,
@@ -56,13 +105,13 @@ pub struct Layout {
 impl Layout {
     /// Sorts by `subject`, which is never missing, and within subjects by `keys`. Those that vary
     /// go first, so that a gap in a baseline covariate does not move a row.
-    pub fn sort(subject: Key, keys: &[Key], workers: &Workers) -> Result<Self> {
-        let mut order = order_by(subject);
+    pub fn sort(subject: Column, keys: &[Column], workers: &Workers) -> Result<Self> {
+        let mut order = subject.order();
         let mut subjects: Vec<&mut [u32]> =
             order.chunk_by_mut(|&first, &second| subject.at(first) == subject.at(second)).collect();
         let varies: Vec<bool> =
             keys.iter().map(|key| subjects.iter().any(|rows| key.varies(rows))).collect();
-        let mut ranked: Vec<(Key, bool)> = keys.iter().copied().zip(varies.clone()).collect();
+        let mut ranked: Vec<(Column, bool)> = keys.iter().copied().zip(varies.clone()).collect();
         ranked.sort_by_key(|&(_, varies)| !varies);
         for batch in subjects.chunks_mut(SUBJECTS_PER_CHECK) {
             workers.check()?;
@@ -78,12 +127,78 @@ impl Layout {
     }
 }
 
-fn order_by(key: Key) -> Vec<u32> {
-    let rows = 0..key.rows() as u32;
-    if rows.clone().is_sorted_by_key(|row| key.at(row)) {
-        return rows.collect();
+/// The distinct values in increasing order, NaN aside, or `None` if there are more than `most`.
+pub fn few_values(values: &[f64], most: usize) -> Option<Vec<f64>> {
+    let mut distinct: Vec<f64> = Vec::new();
+    for &value in values.iter().filter(|value| !value.is_nan()) {
+        let place = distinct.partition_point(|&known| known < value);
+        if distinct.get(place) != Some(&value) {
+            if distinct.len() == most {
+                return None;
+            }
+            distinct.insert(place, value);
+        }
     }
-    let mut keyed: Vec<(f64, u32)> = rows.map(|row| (key.at(row), row)).collect();
-    keyed.sort_unstable_by(|first, second| first.0.total_cmp(&second.0));
-    keyed.into_iter().map(|(_, row)| row).collect()
+    Some(distinct)
+}
+
+/// The times of a panel, read as visits.
+pub struct Visits {
+    pub schedule: Vec<f64>,
+    /// Each row's place in the schedule, from zero.
+    pub visit: Vec<u32>,
+}
+
+impl Visits {
+    /// Times closer than `tolerance` times their range are one visit. `None` past `most` times.
+    pub fn of(time: &[f64], most: usize, tolerance: f64) -> Option<Self> {
+        let mut schedule = few_values(time, most)?;
+        let slack = tolerance * (schedule.last()? - schedule[0]);
+        schedule.dedup_by(|later, earlier| *later - *earlier <= slack);
+        let place = |&time: &f64| schedule.partition_point(|&start| start <= time) as u32 - 1;
+        let visit = time.iter().map(place).collect();
+        Some(Self { schedule, visit })
+    }
+
+    /// Whether they look planned: most times are shared, half of the subjects start together, and
+    /// subjects have a row at 40% of the times up to their last.
+    pub fn are_shared(&self, subjects: &Subjects) -> bool {
+        let mut attended = vec![0; self.schedule.len()];
+        let mut starts = attended.clone();
+        let mut reached = 0;
+        self.visit.iter().for_each(|&visit| attended[visit as usize] += 1);
+        for rows in subjects.iter() {
+            starts[self.visit[rows.start] as usize] += 1;
+            reached += self.visit[rows.end - 1] as usize + 1;
+        }
+        2 * attended.iter().filter(|&&rows| rows > 1).count() >= attended.len()
+            && starts.iter().any(|&together| 2 * together >= subjects.count())
+            && 5 * self.visit.len() >= 2 * reached
+    }
+
+    /// Whether some subject has two rows at one visit.
+    pub fn repeat(&self, subjects: &Subjects) -> bool {
+        subjects.iter().any(|rows| self.visit[rows].windows(2).any(|pair| pair[0] == pair[1]))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rows_sort_by_subject_then_by_the_keys_that_vary() {
+        let subject = Column::Integers(&[7, -2, 7, -2, 7]);
+        let baseline = Column::Reals(&[1.0, 5.0, f64::NAN, 5.0, 1.0]);
+        let time = Column::Integers(&[i32::MIN, 3, 0, 1, 2]);
+        let layout = Layout::sort(subject, &[baseline, time], &Workers::with_threads(1)).unwrap();
+        assert_eq!(layout.order, [3, 1, 2, 4, 0]);
+        assert_eq!((layout.sizes, layout.varies), (vec![2, 3], vec![false, true]));
+    }
+
+    #[test]
+    fn rounding_error_makes_no_visit() {
+        let visits = Visits::of(&[0.0, 0.1 + 0.2, 0.0, 0.3], 9, 1e-8).unwrap();
+        assert_eq!((visits.schedule, visits.visit), (vec![0.0, 0.3], vec![0, 1, 0, 1]));
+    }
 }
