@@ -3,7 +3,7 @@
 #![allow(dead_code)]
 
 use engine::family::Family;
-use engine::subjects::Subjects;
+use engine::subjects::{Subjects, Tally};
 use extendr_api::prelude::*;
 use numeric::newton::Status;
 use numeric::{Columns, Matrix};
@@ -93,9 +93,14 @@ impl Job {
         })
     }
 
-    /// From the integer field `sizes`, each subject's number of rows.
+    /// From the integer field `sizes`, each subject's number of rows, and the optional `tallies`,
+    /// in which a negative number counts exclusions.
     pub fn subjects(&self) -> Subjects {
-        Subjects::from_sizes(self.integers("sizes").iter().map(|&size| size as usize))
+        let sizes = self.integers("sizes").iter().map(|&size| size as usize);
+        let tally = |&n: &f64| if n < 0.0 { Tally::Excluded(-n) } else { Tally::Copies(n) };
+        let mut subjects = Subjects::from_sizes(sizes);
+        subjects.tallies.extend(self.optional_reals("tallies").into_iter().flatten().map(tally));
+        subjects
     }
 
     /// From the field `family` and, for a categorical one, the number of `levels`.

@@ -8,6 +8,7 @@ mod gee;
 mod impute;
 mod interrupt;
 mod panel;
+mod visits;
 
 use convert::Job;
 use extendr_api::prelude::*;
@@ -30,7 +31,11 @@ const TASKS: &[(&str, Task)] = &[
     ("fit_mixed", fit::fit_mixed),
     ("impute", impute::impute),
     ("multiply_columns", panel::multiply_columns),
+    ("simulate_visits", visits::simulate_visits),
     ("sort_rows", panel::sort_rows),
+    ("visit_limits", visits::visit_limits),
+    ("visit_score", visits::visit_score),
+    ("visit_weighting", visits::visit_weighting),
 ];
 
 /// The columns of `x`, from one, that the earlier ones explain on the given `rows`.

@@ -8,3 +8,4 @@ pub mod impute;
 pub mod panel;
 pub mod regression;
 pub mod subjects;
+pub mod visits;

@@ -2,10 +2,22 @@
 
 use std::ops::Range;
 
+/// How a subject's likelihood L enters that of a model with a discrete response.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Tally {
+    /// L^n: the subject stands for n like ones.
+    Copies(f64),
+    /// (1 - L)^-n: n subjects would not be in the data had they had these values, which must all
+    /// be discrete.
+    Excluded(f64),
+}
+
 #[derive(Clone, Debug)]
 pub struct Subjects {
     /// Subject i has rows `bounds[i]..bounds[i + 1]`.
     bounds: Vec<usize>,
+    /// One for each subject, or empty if each counts once.
+    pub tallies: Vec<Tally>,
 }
 
 impl Subjects {
@@ -15,7 +27,7 @@ impl Subjects {
             *end += size;
             Some(*end)
         });
-        Self { bounds: std::iter::once(0).chain(ends).collect() }
+        Self { bounds: std::iter::once(0).chain(ends).collect(), tallies: Vec::new() }
     }
 
     pub fn count(&self) -> usize {

@@ -6,6 +6,7 @@ pub mod hermite;
 pub mod jet;
 pub mod lane_matrix;
 pub mod lanes;
+pub mod legendre;
 pub mod matrix;
 pub mod newton;
 pub mod special;

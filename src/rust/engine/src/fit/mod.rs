@@ -13,6 +13,7 @@ mod model;
 mod predictive;
 mod quadrature;
 mod report;
+mod score;
 mod search;
 mod standard;
 mod start;
@@ -22,6 +23,7 @@ mod tests;
 pub use model::{Link, Model, Response};
 pub use predictive::{Drawn, draw_outcomes};
 pub use report::{Kind, Label};
+pub use score::efficient_scores;
 
 use batch::{Batching, MAX_RESPONSES};
 use information::{Information, has_diverged, is_singular};

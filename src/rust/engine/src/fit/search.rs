@@ -104,7 +104,8 @@ pub fn rough_estimates(
 }
 
 fn rough_stride(subjects: &Subjects) -> usize {
-    (subjects.count() / ROUGH_SUBJECTS).max(1)
+    // A subset would lose the balance between subjects that count differently.
+    if subjects.tallies.is_empty() { (subjects.count() / ROUGH_SUBJECTS).max(1) } else { 1 }
 }
 
 /// The number of quadrature dimensions, if it is within the limits.

@@ -134,7 +134,7 @@ fn working_response<'a>(response: &Response<'a>, rows: &[usize]) -> Cow<'a, [f64
         Family::Gaussian => Cow::Borrowed(values),
         Family::Logit => binary(1.2),
         Family::Probit => binary(0.7),
-        Family::Poisson => values.iter().map(|y| (y + 0.4).ln()).collect(),
+        Family::Poisson => return rough_log_rates(response, rows).into(),
         Family::Ordinal { levels } => linear(0.0, 0.0, 6.0 / levels as f64),
         Family::Multinomial { .. } => linear(0.0, 0.0, 0.0),
     };
@@ -142,6 +142,16 @@ fn working_response<'a>(response: &Response<'a>, rows: &[usize]) -> Cow<'a, [f64
         working.to_mut().iter_mut().zip(offset).for_each(|(y, offset)| *y -= offset);
     }
     working
+}
+
+/// Each row's log-rate, shrunk to the pooled one so that a tiny exposure does no harm.
+fn rough_log_rates(response: &Response, rows: &[usize]) -> Vec<f64> {
+    let Some(offset) = response.offset else {
+        return response.values.iter().map(|y| (y + 0.4).ln()).collect();
+    };
+    let exposures: Vec<f64> = offset.iter().map(|&offset| numeric::lanes::exp(offset)).collect();
+    let prior = 0.4 * mean(&exposures, rows) / mean(response.values, rows).max(1e-9);
+    response.values.iter().zip(exposures).map(|(y, own)| ((y + 0.4) / (own + prior)).ln()).collect()
 }
 
 /// Orthonormalises the own effects within each cluster, which leaves the model as it is.

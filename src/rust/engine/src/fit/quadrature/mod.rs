@@ -7,12 +7,14 @@ mod integrand;
 mod integrate;
 mod rule;
 mod slots;
+mod tally;
 mod visit;
 
 use super::batch::{Batch, Batching};
 use super::gaussian::Gaussian;
 use super::gaussian::patterns::Pattern;
 use super::layout::Layout;
+use crate::subjects::Tally;
 use families::{Category, categories};
 use integrand::{Integrand, Scratch};
 use integrate::Integral;
@@ -36,6 +38,7 @@ pub struct Quadrature<'a> {
     pub layout: &'a Layout<'a>,
     slots: Slots,
     batches: Vec<Batch>,
+    tallies: &'a [Tally],
     gaussian: Gaussian<'a>,
     patterns: Vec<Pattern>,
     /// Each batch's latest mode, from which the next search starts.
@@ -75,6 +78,7 @@ impl<'a> Quadrature<'a> {
             modes: vec![vec![Lanes::ZERO; batching.layout.covariance.latent.len()]; batches.len()],
             gaussian: Gaussian::new(batching, false, workers)?,
             patterns: Pattern::all(batching),
+            tallies: &batching.subjects.tallies,
             batches,
         })
     }
@@ -142,6 +146,7 @@ impl<'a> Quadrature<'a> {
                     );
                     let rule = &rules[usize::from(batch.has_unknowns)];
                     integral.compute(&integrand, &mode, rule, &mut scratch, order, workers)?;
+                    integral.tally(self.tallies, &batch.subjects);
                     add(&mut sum, index, &integral);
                     // An empty lane integrates to one, but only as exactly as the rule's weights sum.
                     found.push((
