@@ -17,9 +17,17 @@ macro_rules! sum {
     }};
 }
 
-/// `fill!(matrix[i, j] = entry)` sets every entry of a `LaneMatrix`.
+/// `fill!(matrix[i, j] = entry)` sets every entry of a `LaneMatrix`, and `fill!(matrix[i, j <= i] =
+/// entry)` its lower triangle.
 #[macro_export]
 macro_rules! fill {
+    ($($matrix:ident).+[$row:ident, $col:ident <= $last:ident] = $entry:expr) => {
+        for $row in 0..$($matrix).+.rows {
+            for $col in 0..$last + 1 {
+                $($matrix).+[($row, $col)] = $entry;
+            }
+        }
+    };
     ($($matrix:ident).+[$row:ident, $col:ident] = $entry:expr) => {
         for $row in 0..$($matrix).+.rows {
             for $col in 0..$($matrix).+.cols {
@@ -27,6 +35,11 @@ macro_rules! fill {
             }
         }
     };
+}
+
+#[inline(always)]
+pub fn dot(left: &[Lanes], right: &[Lanes]) -> Lanes {
+    sum!((&x, &y) in left.iter().zip(right) => x * y)
 }
 
 /// Stored by rows.
@@ -55,6 +68,23 @@ impl LaneMatrix {
     #[inline(always)]
     pub fn row_mut(&mut self, row: usize) -> &mut [Lanes] {
         &mut self.values[row * self.cols..][..self.cols]
+    }
+
+    #[inline(always)]
+    pub fn mirror_lower(&mut self) {
+        for i in 0..self.rows {
+            for j in 0..i {
+                self[(j, i)] = self[(i, j)];
+            }
+        }
+    }
+
+    /// x <- A x for a lower triangular A.
+    #[inline(always)]
+    pub fn apply_lower(&self, x: &mut [Lanes]) {
+        for i in (0..x.len()).rev() {
+            x[i] = dot(&x[..=i], self.row(i));
+        }
     }
 
     /// The sum over the lanes of a symmetric matrix whose lower triangle this holds.

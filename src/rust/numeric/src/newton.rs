@@ -36,6 +36,18 @@ pub struct Optimum<T> {
     pub evaluations: usize,
 }
 
+impl<T> Optimum<T> {
+    /// Where one more Newton step leads, and the rise that it promises. The point itself, if the
+    /// search failed or the step is not a short one.
+    pub fn extrapolated(&self) -> (Vec<f64>, f64) {
+        let step = best_step(&self.evaluation.gradient, &self.evaluation.hessian, 1.0);
+        if self.status != Status::Converged || dot(&step.change, &step.change) > 0.01 {
+            return (self.at.clone(), 0.0);
+        }
+        (self.at.iter().zip(&step.change).map(|(x, dx)| x + dx).collect(), step.gain)
+    }
+}
+
 /// Parameters should be scaled so that a step of length one is large but not absurd.
 #[derive(Clone, Copy, Debug)]
 pub struct Settings {
@@ -49,7 +61,7 @@ pub struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { tolerance: 1e-11, max_evaluations: 300, noise: 1e-6 }
+        Self { tolerance: 1e-10, max_evaluations: 300, noise: 1e-6 }
     }
 }
 
@@ -67,7 +79,20 @@ pub fn maximise<T>(
 ) -> Result<Optimum<T>> {
     let evaluation = function(&start)?.filter(Evaluation::is_finite);
     let evaluation = evaluation.ok_or(Failure::because("no_start"))?;
-    let mut best = Optimum { at: start, evaluation, status: Status::Converged, evaluations: 1 };
+    resume(
+        Optimum { at: start, evaluation, status: Status::Converged, evaluations: 1 },
+        settings,
+        function,
+    )
+}
+
+/// Goes on from where an earlier search of the same function ended, counting on its evaluations.
+pub fn resume<T>(
+    mut best: Optimum<T>,
+    settings: Settings,
+    mut function: impl FnMut(&[f64]) -> Result<Option<Evaluation<T>>>,
+) -> Result<Optimum<T>> {
+    best.status = Status::Converged;
     let promise = |e: &Evaluation<T>| best_step(&e.gradient, &e.hessian, 1.0).gain;
     let (mut radius, mut remaining) = (1.0, promise(&best.evaluation));
     while remaining > settings.tolerance {

@@ -55,7 +55,7 @@ pub struct Batching<'a> {
 }
 
 impl<'a> Batching<'a> {
-    /// Of every `stride`-th subject, with the outcome taking part as unknown on the `wanted` rows.
+    /// Of one subject in every `stride`, with the outcome taking part as unknown on the `wanted` rows.
     pub fn new(
         layout: &'a Layout<'a>,
         subjects: &'a Subjects,
@@ -84,7 +84,11 @@ impl<'a> Batching<'a> {
     fn group_subjects(&mut self, stride: usize) {
         // Subjects without unknowns, then those with them, each as a sort key.
         let mut keys = [Vec::new(), Vec::new()];
-        for subject in (0..self.subjects.count()).step_by(stride) {
+        let count = self.subjects.count();
+        for first in (0..count).step_by(stride) {
+            // The place within each stride varies, lest it fall in step with the allocation to arms.
+            let subject =
+                first + (first.wrapping_mul(0x9E37_79B9) >> 16) % stride.min(count - first);
             let rows = self.subjects.rows(subject);
             let size = rows.clone().filter(|&row| self.takes_part(row)).count();
             let has_unknowns =

@@ -7,7 +7,7 @@ use super::layout::Layout;
 use super::quadrature::{Order, Quadrature};
 use crate::subjects::Subjects;
 use numeric::lanes::Lanes;
-use numeric::newton::{Evaluation, Optimum, Settings, Status, maximise};
+use numeric::newton::{Evaluation, Optimum, Settings, Status, maximise, resume};
 use numeric::{Failure, Matrix, Result, Workers};
 
 pub const MAX_DIMENSIONS: usize = 6;
@@ -17,12 +17,16 @@ const LADDER: [usize; 12] = [3, 5, 7, 9, 13, 19, 27, 39, 57, 83, 121, 175];
 /// More nodes may change the log-likelihood by this much for each 1,000 subjects. What is promised
 /// is 0.01; the rest is kept for the error of the finer rule.
 const SETTLED: f64 = 0.004;
+/// The nodes are checked again if a parameter has since moved by more than this.
+const MOVED: f64 = 0.1;
 /// Early steps, which need only a direction, use about this many subjects.
-const ROUGH_SUBJECTS: usize = 4000;
+const ROUGH_SUBJECTS: usize = 1000;
 
-const ROUGH: Settings = Settings { tolerance: 0.5, max_evaluations: 40, noise: 5.0 };
+const ROUGH: Settings = Settings { tolerance: 3.0, max_evaluations: 25, noise: 5.0 };
+const NEAR: Settings = Settings { tolerance: 10.0, ..ROUGH };
 /// The derivatives hold the nodes fixed and the values do not, so they differ by the rule's error.
-const FINE: Settings = Settings { tolerance: 1e-8, max_evaluations: 200, noise: 0.1 };
+/// One more Newton step follows, which about squares the distance left.
+const FINE: Settings = Settings { tolerance: 2e-6, max_evaluations: 200, noise: 0.1 };
 
 /// The maximum, on the engine's own scale.
 pub struct Solution {
@@ -81,26 +85,20 @@ fn solve_gaussian(
     })
 }
 
-/// Near the maximum, from a subset of the subjects and few nodes.
+/// Near the maximum: from a subset of the subjects if there are many, and with three nodes.
 pub fn rough_estimates(
     layout: &Layout,
     subjects: &Subjects,
     start: Vec<f64>,
     workers: &Workers,
 ) -> Result<Vec<f64>> {
+    let batching = Batching::new(layout, subjects, rough_stride(subjects), &[]);
     if layout.is_gaussian() {
         let options = Options { effects: false, ..Options::default() };
-        return Ok(solve_gaussian(
-            &Batching::new(layout, subjects, 1, &[]),
-            &start,
-            ROUGH,
-            &options,
-            workers,
-        )?
-        .at);
+        return Ok(solve_gaussian(&batching, &start, ROUGH, &options, workers)
+            .map_or(start, |found| found.at));
     }
-    let batching = Batching::new(layout, subjects, rough_stride(subjects), &[]);
-    Ok(Search::new(&batching, workers)?.climb(start, ROUGH, None)?.at)
+    Search::new(&batching, workers)?.approach(start)
 }
 
 fn rough_stride(subjects: &Subjects) -> usize {
@@ -131,26 +129,27 @@ fn solve_by_quadrature(
     options: &Options,
     workers: &Workers,
 ) -> Result<Solution> {
-    if options.start.is_none() && rough_stride(batching.subjects) > 1 {
-        start = rough_estimates(batching.layout, batching.subjects, start, workers)?;
-    }
     let mut search = Search::new(batching, workers)?;
-    if let Some(earlier) = options.start.filter(|earlier| earlier.nodes.len() == search.nodes.len())
-    {
-        search.nodes.clone_from(&earlier.nodes);
+    match options.start {
+        Some(earlier) => search.nodes.clone_from(&earlier.nodes),
+        None if rough_stride(batching.subjects) > 1 => {
+            start = rough_estimates(batching.layout, batching.subjects, start, workers)?
+        }
+        None => start = search.approach(start)?,
     }
-    let rough = search.climb(start, ROUGH, None)?;
     let (optimum, settled) = match options.nodes {
         Some(nodes) => {
             search.nodes.fill(nodes);
-            (search.polish(rough)?, true)
+            let near = search.climb(start, NEAR, None)?;
+            (search.polish(near, false)?, true)
         }
-        None => search.polish_and_settle(rough)?,
+        None => search.polish_and_settle(start)?,
     };
+    let (at, rise) = optimum.extrapolated();
     Ok(Solution {
         latents: search.quadrature.latent_modes(batching.subjects.count()),
-        at: optimum.at,
-        value: optimum.evaluation.value,
+        at,
+        value: optimum.evaluation.value + rise,
         hessian: optimum.evaluation.hessian,
         profile: None,
         status: optimum.status,
@@ -171,55 +170,81 @@ struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    /// Five nodes to begin with, or three where only Gaussians load on a dimension or there are many.
+    /// The first counts to try: fewer where there are many dimensions, or only Gaussians load on one.
     fn new(batching: &Batching<'a>, workers: &'a Workers) -> Result<Self> {
         let (size, discrete) =
             (dimensions(batching, None)?, batching.layout.covariance.discrete_latents());
-        let nodes = (0..size).map(|d| if d < discrete && discrete <= 4 { 5 } else { 3 }).collect();
+        let first = match size {
+            ..=2 => 7,
+            3..=4 => 5,
+            _ => 3,
+        };
+        let nodes = (0..size).map(|d| if d < discrete { first } else { 3 }).collect();
         Ok(Self { quadrature: Quadrature::new(batching, workers)?, nodes, evaluations: 0, workers })
     }
 
-    /// With a `hessian` given, the passes find only gradients.
+    /// With a `hessian` given, the pass finds only the gradient.
+    fn evaluate(
+        &mut self,
+        at: &[f64],
+        hessian: Option<&Matrix>,
+    ) -> Result<Option<Evaluation<Vec<Lanes>>>> {
+        self.evaluations += 1;
+        let order = if hessian.is_some() { Order::Gradient } else { Order::Hessian };
+        let evaluation = self.quadrature.evaluate(at, &self.nodes, order, self.workers)?;
+        Ok(evaluation.map(|found| Evaluation {
+            hessian: hessian.cloned().unwrap_or(found.hessian),
+            ..found
+        }))
+    }
+
     fn climb(
         &mut self,
         start: Vec<f64>,
         settings: Settings,
         hessian: Option<&Matrix>,
     ) -> Result<Found> {
-        let order = if hessian.is_some() { Order::Gradient } else { Order::Hessian };
         let settings = Settings { noise: settings.noise * self.thousands(), ..settings };
-        let optimum = maximise(start, settings, |at| {
-            let evaluation = self.quadrature.evaluate(at, &self.nodes, order, self.workers)?;
-            Ok(evaluation.map(|found| Evaluation {
-                hessian: hessian.cloned().unwrap_or(found.hessian),
-                ..found
-            }))
-        })?;
-        self.evaluations += optimum.evaluations;
-        Ok(optimum)
+        maximise(start, settings, |at| self.evaluate(at, hessian))
     }
 
     fn thousands(&self) -> f64 {
         (self.quadrature.subjects() as f64 / 1000.0).max(1.0)
     }
 
-    /// From near the maximum to the maximum. A few cheap steps on the old Hessian come first.
-    fn polish(&mut self, near: Found) -> Result<Found> {
-        let cheap = Settings { max_evaluations: 4, tolerance: 1e-4, ..FINE };
-        let nearer = self.climb(near.at, cheap, Some(&near.evaluation.hessian))?;
-        self.climb(nearer.at, FINE, None)
+    /// The first steps, with three nodes.
+    fn approach(&mut self, start: Vec<f64>) -> Result<Vec<f64>> {
+        let three = vec![3; self.nodes.len()];
+        let nodes = std::mem::replace(&mut self.nodes, three);
+        let rough = self.climb(start, ROUGH, None)?;
+        self.nodes = nodes;
+        Ok(rough.extrapolated().0)
+    }
+
+    /// From near the maximum to the maximum; a few cheap steps on the old Hessian come first.
+    /// `near` is `stale` if the nodes have changed since it was found.
+    fn polish(&mut self, near: Found, stale: bool) -> Result<Found> {
+        let hessian = near.evaluation.hessian.clone();
+        let cheap = Settings { max_evaluations: 4, tolerance: 1e-3, ..FINE };
+        let nearer = match stale {
+            true => self.climb(near.at, cheap, Some(&hessian))?,
+            false => resume(Found { evaluations: 1, ..near }, cheap, |at| {
+                self.evaluate(at, Some(&hessian))
+            })?,
+        };
+        self.climb(nearer.extrapolated().0, FINE, None)
     }
 
     /// Alternates between adding nodes and climbing, until the nodes suffice at the maximum.
-    fn polish_and_settle(&mut self, mut found: Found) -> Result<(Found, bool)> {
+    fn polish_and_settle(&mut self, start: Vec<f64>) -> Result<(Found, bool)> {
+        let mut found = self.climb(start, NEAR, None)?;
+        let mut nodes = self.nodes.clone();
         let mut settled = self.settle(&found)?;
         loop {
             let checked_at = found.at.clone();
-            found = self.polish(found)?;
-            let moved =
-                found.at.iter().zip(checked_at).any(|(now, before)| (now - before).abs() > 0.05);
-            let nodes = self.nodes.clone();
-            if moved {
+            found = self.polish(found, self.nodes != nodes)?;
+            nodes.clone_from(&self.nodes);
+            if found.at.iter().zip(checked_at).any(|(now, before)| (now - before).abs() > MOVED) {
                 settled = self.settle(&found)?;
             }
             // A stall can also mean that the derivatives are too coarse.

@@ -1,4 +1,5 @@
-//! Where the search starts: each response fitted alone, away from the saddles at zero variance.
+//! Where the search starts: each Gaussian response fitted alone, each discrete one by least squares,
+//! and all away from the saddles at zero variance.
 
 use super::layout::Layout;
 use super::search::rough_estimates;
@@ -10,7 +11,7 @@ const AWAY_FROM_ZERO: f64 = 0.2;
 
 pub fn start(layout: &Layout, subjects: &Subjects, workers: &Workers) -> Result<Vec<f64>> {
     let mut at = guess(layout);
-    for r in (0..layout.responses.len()).filter(|_| layout.responses.len() > 1) {
+    for &r in layout.covariance.gaussians.iter().filter(|_| layout.responses.len() > 1) {
         let alone = Layout::new(vec![layout.responses[r]]);
         let estimates = rough_estimates(&alone, subjects, guess(&alone), workers)?;
         adopt(layout, r, &alone, &estimates, &mut at);

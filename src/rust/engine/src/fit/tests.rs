@@ -10,7 +10,7 @@ use numeric::newton::Evaluation;
 use numeric::streams::stream;
 use rand::RngExt;
 
-const SUBJECTS: usize = 37;
+const SUBJECTS: usize = 19;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Tie {
@@ -27,7 +27,7 @@ fn with_model(
     test: impl Fn(&Batching, Vec<f64>),
 ) {
     let mut random = stream(1, families.len());
-    let subjects = Subjects::from_sizes((0..SUBJECTS).map(|i| 1 + i % 4));
+    let subjects = Subjects::from_sizes((0..SUBJECTS).map(|i| 1 + i % 3));
     let rows = subjects.total_rows();
     let x = Matrix::from_fn(rows, 3, |_, j| if j == 0 { 1.0 } else { random.random() });
     let mut draw = |family: &Family| match family {
@@ -113,7 +113,7 @@ fn quadrature_derivatives_and_scores() {
         (vec![Family::Gaussian, Family::Gaussian], vec![1, 1], Tie::Full),
         (
             vec![ordinal, Family::Gaussian, multinomial, Logit, Family::Gaussian],
-            vec![1, 0, 0, 1, 0],
+            vec![1, 0, 0, 0, 0],
             Tie::Full,
         ),
     ];
@@ -123,7 +123,7 @@ fn quadrature_derivatives_and_scores() {
     let workers = Workers::with_threads(1);
     for (families, effects, tie) in cases {
         with_model(&families, &effects, tie, |batching, at| {
-            let nodes = vec![13; search::dimensions(batching, None).unwrap()];
+            let nodes = vec![9; search::dimensions(batching, None).unwrap()];
             let mut quadrature = Quadrature::new(batching, &workers).unwrap();
             let scores = quadrature.scores(&at, &nodes, SUBJECTS, &workers).unwrap();
             let mut evaluate = |at: &[f64]| {

@@ -3,10 +3,11 @@
 //! With P the error precision and D = L L' the covariance of the effects, a subject has
 //! K = W'PW, F = W'P[X y], H = I + L'KL and C = L H^-1 L', and adds log|H| to the deviance and
 //! -F'CF to S = [X y]'V^-1[X y]. Derivatives are taken in the entries of D and then of P, in which
-//! V or its inverse is linear. Below, B = CF, N = I - KC, A = NK and T = NF.
+//! V or its inverse is linear. The last entry of P is left out: the caller gets it from the
+//! others, by homogeneity. Below, B = CF, N = I - KC, A = NK and T = NF.
 
 use super::products::{Plan, Summary};
-use numeric::lane_matrix::LaneMatrix;
+use numeric::lane_matrix::{LaneMatrix, dot};
 use numeric::lanes::Lanes;
 use numeric::{Matrix, fill, sum};
 
@@ -19,6 +20,12 @@ pub struct Point<'a> {
     pub pairs: &'a [(usize, usize)],
 }
 
+impl Point<'_> {
+    pub fn directions(&self) -> usize {
+        self.pairs.len() + self.precisions.len()
+    }
+}
+
 /// Which derivatives of S are wanted.
 pub struct View {
     /// S is taken in these upper triangular combinations of the columns of [X y].
@@ -29,7 +36,7 @@ pub struct View {
     pub first_counted: usize,
 }
 
-/// Sums over batches, one entry or matrix for each direction; matrices hold their lower triangle.
+/// Sums over batches for each direction but the last; matrices hold their lower triangle.
 pub struct Derivatives {
     /// Of log|H|.
     pub gradient: Vec<Lanes>,
@@ -41,7 +48,7 @@ pub struct Derivatives {
 
 impl Derivatives {
     pub fn zeros(point: &Point) -> Self {
-        let (size, columns) = (point.pairs.len() + point.plan.weights, point.plan.columns);
+        let (size, columns) = (point.directions().saturating_sub(1), point.plan.columns);
         let slopes = vec![LaneMatrix::zeros(columns, columns); size];
         Self { gradient: vec![Lanes::ZERO; size], hessian: LaneMatrix::zeros(size, size), slopes }
     }
@@ -56,7 +63,7 @@ pub struct Posterior {
     root: LaneMatrix,
     lr: LaneMatrix,
     c: LaneMatrix,
-    pub b: LaneMatrix,
+    b: LaneMatrix,
 }
 
 impl Posterior {
@@ -71,48 +78,55 @@ impl Posterior {
         Self { k: wide(q), f, kl: wide(latents), root, lr: wide(latents), c: wide(q), b }
     }
 
-    /// Fills everything from a batch's products, and returns det(R).
+    /// Fills K, F and C from a batch's products, and returns det(R).
     #[inline(always)]
     pub fn update(&mut self, point: &Point, summary: &Summary) -> Lanes {
-        self.k.clear();
-        self.f.clear();
-        for (product, &value) in point.plan.random.iter().zip(&summary.random) {
-            self.k[(product.row, product.col)] += value * point.precisions[product.weight];
-            self.k[(product.col, product.row)] = self.k[(product.row, product.col)];
+        let (Self { k, f, kl, root, lr, c, .. }, l) = (self, &point.factor);
+        for (products, values, matrix) in
+            [(&point.plan.random, &summary.random, &mut *k), (&point.plan.mixed, &summary.mixed, f)]
+        {
+            for (product, &value) in products.iter().zip(values) {
+                let (entry, part) = (
+                    &mut matrix[(product.row, product.col)],
+                    value * point.precisions[product.weight],
+                );
+                if product.is_first { *entry = part } else { *entry += part }
+            }
         }
-        for (product, &value) in point.plan.mixed.iter().zip(&summary.mixed) {
-            self.f[(product.row, product.col)] += value * point.precisions[product.weight];
-        }
-        self.solve(&point.factor)
+        let (q, latents) = (l.rows, l.cols);
+        k.mirror_lower();
+        fill!(kl[i, d] = sum!(j in 0..q => k[(i, j)] * l[(j, d)]));
+        fill!(root[d, e <= d] = sum!(i in 0..q => kl[(i, e)] * l[(i, d)]) + f64::from(d == e));
+        let determinant = root.invert_to_root(0.0);
+        fill!(lr[i, e] = sum!(d in e..latents => root[(d, e)] * l[(i, d)]));
+        fill!(c[i, j <= i] = dot(lr.row(i), lr.row(j)));
+        c.mirror_lower();
+        determinant
     }
 
     #[inline(always)]
-    fn solve(&mut self, l: &Matrix) -> Lanes {
-        let Self { k, f, kl, root, lr, c, b } = self;
-        let (q, latents) = (l.rows, l.cols);
-        fill!(kl[i, d] = sum!(j in 0..q => k[(i, j)] * l[(j, d)]));
-        fill!(root[d, e] = sum!(i in 0..q => kl[(i, e)] * l[(i, d)]) + f64::from(d == e));
-        let determinant = root.invert_to_root(0.0);
-        fill!(lr[i, e] = sum!(d in e..latents => root[(d, e)] * l[(i, d)]));
-        fill!(c[i, j] = sum!(e in 0..latents => lr[(i, e)] * lr[(j, e)]));
-        fill!(b[i, col] = sum!(j in 0..q => c[(i, j)] * f[(j, col)]));
-        determinant
+    fn update_b(&mut self) {
+        let Self { f, c, b, .. } = self;
+        fill!(b[i, col] = sum!(j in 0..c.rows => c[(i, j)] * f[(j, col)]));
     }
 
     /// Adds F'CF to the lower triangle of `total`.
     #[inline(always)]
-    pub fn add_explained(&self, total: &mut LaneMatrix) {
-        for i in 0..total.rows {
-            for j in 0..=i {
-                total[(i, j)] += sum!(k in 0..self.f.rows => self.f[(k, i)] * self.b[(k, j)]);
-            }
-        }
+    pub fn add_explained(&mut self, total: &mut LaneMatrix) {
+        self.update_b();
+        let (f, b) = (&self.f, &self.b);
+        fill!(total[i, j <= i] = total[(i, j)] + sum!(k in 0..f.rows => f[(k, i)] * b[(k, j)]));
     }
 
-    /// The posterior mean of latent variable `d`, R R' L'F v, for the residual combination v.
-    pub fn latent_mean(&self, d: usize, residual: &[f64]) -> Lanes {
-        let fv = |i| sum!(col in 0..residual.len() => self.f[(i, col)] * residual[col]);
-        sum!(e in 0..=d => self.root[(d, e)] * sum!(i in 0..self.f.rows => self.lr[(i, e)] * fv(i)))
+    /// The posterior mean of the latent variables, R R' L'F v, for the residual combination v.
+    #[inline(always)]
+    pub fn latent_means(&self, residual: &[f64], means: &mut [Lanes]) {
+        means.fill(Lanes::ZERO);
+        for i in 0..self.f.rows {
+            let fv = sum!((&f, &v) in self.f.row(i).iter().zip(residual) => f * v);
+            means.iter_mut().zip(self.lr.row(i)).for_each(|(mean, &lr)| *mean += lr * fv);
+        }
+        self.root.apply_lower(means);
     }
 }
 
@@ -143,7 +157,7 @@ impl Workspace {
             posterior: Posterior::new(point),
             parts: vec![
                 Part { k: square(), f: wide(), r: wide(), ck: square() };
-                point.plan.weights
+                point.plan.weights.saturating_sub(1)
             ],
             n: square(),
             a: square(),
@@ -161,12 +175,16 @@ impl Workspace {
         summary: &Summary,
         sums: &mut Derivatives,
     ) {
-        self.load(point, view, summary);
-        self.posterior.solve(&point.factor);
-        let (Posterior { k, f, c, b, .. }, q) = (&self.posterior, point.plan.effects);
-        fill!(self.n[i, j] = -sum!(l in 0..q => k[(i, l)] * c[(l, j)]) + f64::from(i == j));
-        fill!(self.a[i, j] = sum!(l in 0..q => self.n[(i, l)] * k[(l, j)]));
-        fill!(self.t[i, col] = f[(i, col)] - sum!(l in 0..q => k[(i, l)] * b[(l, col)]));
+        self.posterior.update(point, summary);
+        project(&mut self.posterior.f, view);
+        let (Posterior { k, f, c, .. }, q) = (&self.posterior, point.plan.effects);
+        fill!(self.n[i, j] = -dot(k.row(i), c.row(j)) + f64::from(i == j));
+        fill!(self.a[i, j] = dot(self.n.row(i), k.row(j)));
+        fill!(self.t[i, col] = sum!(l in 0..q => self.n[(i, l)] * f[(l, col)]));
+        if !self.parts.is_empty() {
+            self.posterior.update_b();
+            self.load_parts(point, view, summary);
+        }
         self.add_effect_directions(point, view, summary.count, sums);
         for m in 0..self.parts.len() {
             self.add_precision_direction(m, point, view, summary.count, sums);
@@ -174,28 +192,24 @@ impl Workspace {
         }
     }
 
-    /// Unpacks K_m and the projected F_m, and sums them to K and F.
+    /// Unpacks each K_m and projected F_m.
     #[inline(always)]
-    fn load(&mut self, point: &Point, view: &View, summary: &Summary) {
-        for part in &mut self.parts {
-            part.r.clear();
-        }
+    fn load_parts(&mut self, point: &Point, view: &View, summary: &Summary) {
+        self.parts.iter_mut().for_each(|part| part.f.clear());
         for (product, &value) in point.plan.random.iter().zip(&summary.random) {
-            self.parts[product.weight].k[(product.row, product.col)] = value;
-            self.parts[product.weight].k[(product.col, product.row)] = value;
+            if let Some(part) = self.parts.get_mut(product.weight) {
+                (part.k[(product.row, product.col)], part.k[(product.col, product.row)]) =
+                    (value, value);
+            }
         }
         for (product, &value) in point.plan.mixed.iter().zip(&summary.mixed) {
-            self.parts[product.weight].r[(product.row, product.col)] = value;
+            if let Some(part) = self.parts.get_mut(product.weight) {
+                part.f[(product.row, product.col)] = value;
+            }
         }
-        for Part { f, r, .. } in &mut self.parts {
-            fill!(f[i, col] = match col < view.first_kept {
-                true => r[(i, col)],
-                false => sum!(j in 0..col + 1 => r[(i, j)] * view.projection[(j, col)]),
-            });
+        for part in &mut self.parts {
+            project(&mut part.f, view);
         }
-        let (Posterior { k, f, .. }, parts) = (&mut self.posterior, &self.parts);
-        fill!(k[i, j] = sum!((part, &p) in parts.iter().zip(&point.precisions) => part.k[(i, j)] * p));
-        fill!(f[i, j] = sum!((part, &p) in parts.iter().zip(&point.precisions) => part.f[(i, j)] * p));
     }
 
     /// In a direction E of D: dS = -T'ET, dlog|H| = tr(AE), and with a second direction G the
@@ -209,8 +223,9 @@ impl Workspace {
         sums: &mut Derivatives,
     ) {
         let (a, t, [m, ..]) = (&self.a, &self.t, &mut self.square);
-        let counted = view.first_counted..t.cols;
-        fill!(m[i, j] = sum!(c in counted.clone() => t[(i, c)] * t[(j, c)]) * 2.0 - a[(i, j)] * count);
+        let counted = |i: usize| &t.row(i)[view.first_counted..];
+        fill!(m[i, j <= i] = dot(counted(i), counted(j)) * 2.0 - a[(i, j)] * count);
+        m.mirror_lower();
         for (direction, &(i, j)) in point.pairs.iter().enumerate() {
             sums.gradient[direction] += a[(i, j)] * count * (2.0 * half(i, j));
             for row in view.first_kept..t.cols {
@@ -286,6 +301,16 @@ impl Workspace {
                 sum!(i in 0..q => sum!(col in counted.clone() => cr[(i, col)] * other.r[(i, col)]));
             let trace = sum!(i in 0..q => sum!(j in 0..q => ck[(i, j)] * other.ck[(j, i)]));
             sums.hessian[(direction, point.pairs.len() + l)] -= fitted * 2.0 + trace * count;
+        }
+    }
+}
+
+#[inline(always)]
+fn project(matrix: &mut LaneMatrix, view: &View) {
+    for i in 0..matrix.rows {
+        let row = matrix.row_mut(i);
+        for col in (view.first_kept..row.len()).rev() {
+            row[col] = sum!((&entry, &weight) in row[..=col].iter().zip(view.projection.column(col)) => entry * weight);
         }
     }
 }

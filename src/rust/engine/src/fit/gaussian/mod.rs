@@ -49,6 +49,17 @@ struct Directions {
     ln_determinants: Vec<Jet>,
 }
 
+impl Directions {
+    /// Multiplying P by a number and dividing D by it multiplies S by it and leaves H alone. So,
+    /// by Euler's theorem, the derivative in the last precision entry p is S / p, or zero for
+    /// log|H|, plus the other derivatives with these weights.
+    fn relation(&self, point: &Point) -> Vec<f64> {
+        let Some((last, others)) = self.jets.split_last() else { return Vec::new() };
+        let sign = |k: usize| if k < point.pairs.len() { 1.0 } else { -1.0 };
+        others.iter().enumerate().map(|(k, jet)| sign(k) * jet.value / last.value).collect()
+    }
+}
+
 impl<'a> Gaussian<'a> {
     /// Without `with_means`, the latent variables of discrete responses are taken as given, and
     /// the likelihood lacks its quadratic form.
@@ -133,14 +144,17 @@ impl<'a> Gaussian<'a> {
         Ok((chunks.iter().map(|chunk| chunk.0).sum(), s))
     }
 
-    /// The deviance's derivatives by direction with `view` held fixed, and the slopes of S.
+    /// The derivatives by direction of log|H| and of the counted diagonal of `s`, which is S in the
+    /// columns of `view`, and the slopes of S.
     fn derivatives(
         &self,
         point: &Point,
         view: &View,
+        s: Matrix,
+        relation: &[f64],
         workers: &Workers,
     ) -> Result<(Vec<f64>, Matrix, Vec<Matrix>)> {
-        let (size, columns) = (point.pairs.len() + point.plan.weights, point.plan.columns);
+        let (size, columns) = (relation.len(), point.plan.columns);
         let operations = size * (point.plan.effects * (point.plan.effects + columns).pow(2) + size);
         let chunks = self.each_chunk(operations, workers, |summaries| {
             let sums = batch_derivatives(point, view, summaries);
@@ -154,16 +168,19 @@ impl<'a> Gaussian<'a> {
         let (mut gradient, mut hessian) = (vec![0.0; size], Matrix::zeros(size, size));
         let mut slopes = vec![Matrix::zeros(columns, columns); point.pairs.len()];
         let projected = view.projection.transpose();
-        slopes.extend(self.products.totals.iter().map(|total| projected.sandwich(total)));
+        slopes.extend(
+            self.products
+                .totals
+                .iter()
+                .take(size - point.pairs.len())
+                .map(|total| projected.sandwich(total)),
+        );
         for chunk in &chunks {
             add_scaled(&mut gradient, 1.0, &chunk.0);
             hessian.add_scaled(1.0, &chunk.1);
             slopes.iter_mut().zip(&chunk.2).for_each(|(total, part)| total.add_scaled(1.0, part));
         }
-        for (gradient, slope) in gradient.iter_mut().zip(&slopes) {
-            *gradient += (view.first_counted..columns).map(|c| slope[(c, c)]).sum::<f64>();
-        }
-        Ok((gradient, hessian, slopes))
+        Ok(with_last_direction(point, view, relation, s, (gradient, hessian, slopes)))
     }
 
     /// From the subjects' deviance and its derivatives by direction to the log-likelihood.
@@ -209,7 +226,9 @@ impl<'a> Gaussian<'a> {
             first_kept,
             first_counted: if reml { 0 } else { p },
         };
-        let (gradient, mut hessian, slopes) = self.derivatives(&point, &view, workers)?;
+        let (s, relation) = (view.projection.transpose().sandwich(&s), directions.relation(&point));
+        let (gradient, mut hessian, slopes) =
+            self.derivatives(&point, &view, s, &relation, workers)?;
 
         let x: Vec<usize> = (0..p).collect();
         let root_x = root.select(&x, &x);
@@ -250,9 +269,14 @@ impl<'a> Gaussian<'a> {
 
     /// The log of the normalising constants: of the errors, and of the effects integrated here.
     pub fn normaliser(&self, at: &[f64], workers: &Workers) -> Result<Evaluation<()>> {
+        if self.covariance.gaussians.is_empty() {
+            let (gradient, hessian) = (vec![0.0; at.len()], Matrix::zeros(at.len(), at.len()));
+            return Ok(Evaluation { value: 0.0, gradient, hessian, extra: () });
+        }
         let (point, directions) = self.point(at);
-        let (value, _) = self.cross_products(&point, workers)?;
-        let (gradient, hessian, _) = self.derivatives(&point, &no_columns(), workers)?;
+        let (value, s) = self.cross_products(&point, workers)?;
+        let (gradient, hessian, _) =
+            self.derivatives(&point, &no_columns(), s, &directions.relation(&point), workers)?;
         Ok(self.complete(&directions, Evaluation { value, gradient, hessian, extra: () }))
     }
 
@@ -265,6 +289,8 @@ impl<'a> Gaussian<'a> {
         move |index, batch| {
             let summary = self.products.summaries.get(index..=index).unwrap_or(&[]);
             let mut weights = batch_derivatives(&point, &no_columns(), summary).gradient;
+            let last = sum!((&slope, weight) in weights.iter().zip(directions.relation(&point)) => slope * weight);
+            weights.extend(point.precisions.last().map(|_| last));
             let visits = |pattern: &patterns::Pattern| sum!(v in 0..batch.cells.rows => pattern.mask(batch.cells.row(v)));
             weights.extend(point.plan.patterns.iter().map(visits));
             let terms = || directions.jets.iter().chain(&directions.ln_determinants).zip(&weights);
@@ -280,19 +306,52 @@ impl<'a> Gaussian<'a> {
         let residual: Vec<f64> = coefficients.iter().map(|beta| -beta).chain([1.0]).collect();
         let (mut posterior, mut means) =
             (Posterior::new(&point), Matrix::zeros(subjects, self.latents));
-        for summary in &self.products.summaries {
-            posterior.update(&point, summary);
-            for d in 0..self.latents {
-                let mean = posterior.latent_mean(d, &residual);
-                summary
-                    .subjects
-                    .iter()
-                    .zip(mean.0)
-                    .for_each(|(&subject, mean)| means[(subject, d)] = mean);
-            }
-        }
+        let mut lanes = vec![Lanes::ZERO; self.latents];
+        vectorised(
+            #[inline(always)]
+            || {
+                for summary in &self.products.summaries {
+                    posterior.update(&point, summary);
+                    posterior.latent_means(&residual, &mut lanes);
+                    for (lane, &subject) in summary.subjects.iter().enumerate() {
+                        (0..self.latents).for_each(|d| means[(subject, d)] = lanes[d].0[lane]);
+                    }
+                }
+            },
+        );
         means
     }
+}
+
+/// Completes the derivatives of log|H|, the Hessian and the slopes of S by `Directions::relation`
+/// and by its own derivative, and adds the counted diagonal of S to the gradient.
+fn with_last_direction(
+    point: &Point,
+    view: &View,
+    relation: &[f64],
+    s: Matrix,
+    (mut gradient, partial, mut slopes): (Vec<f64>, Matrix, Vec<Matrix>),
+) -> (Vec<f64>, Matrix, Vec<Matrix>) {
+    let (last, inverse) = (relation.len(), point.precisions[point.plan.weights - 1].recip());
+    let mut slope = s.scaled(inverse);
+    slopes.iter().zip(relation).for_each(|(other, &weight)| slope.add_scaled(weight, other));
+    slopes.push(slope);
+    gradient.push(dot(&gradient, relation));
+    let counted =
+        |k: usize| (view.first_counted..point.plan.columns).map(|c| slopes[k][(c, c)]).sum::<f64>();
+    let mut hessian =
+        Matrix::from_fn(
+            last + 1,
+            last + 1,
+            |k, l| if k.max(l) < last { partial[(k, l)] } else { 0.0 },
+        );
+    for k in 0..=last {
+        let own = if k < point.pairs.len() { gradient[k] + 2.0 * counted(k) } else { -gradient[k] };
+        let entry = own * inverse + dot(relation, hessian.column(k));
+        (hessian[(last, k)], hessian[(k, last)]) = (entry, entry);
+        gradient[k] += counted(k);
+    }
+    (gradient, hessian, slopes)
 }
 
 fn no_columns() -> View {

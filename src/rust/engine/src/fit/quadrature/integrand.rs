@@ -10,7 +10,7 @@ use super::visit::{Completions, Given, Visit};
 use super::{Order, Point};
 use crate::family::Family;
 use crate::fit::batch::Batch;
-use numeric::lane_matrix::LaneMatrix;
+use numeric::lane_matrix::{LaneMatrix, dot};
 use numeric::lanes::{Lanes, vectorised};
 use numeric::{fill, sum};
 
@@ -181,7 +181,7 @@ impl<'a> Integrand<'a> {
                     self.move_to_conditional_mode(exact, latents, visits);
                 }
                 let (mut log, mut product) =
-                    (self.constant - sum!(&a in &*latents => a * a) * 0.5, Lanes::ONE);
+                    (self.constant - dot(latents, latents) * 0.5, Lanes::ONE);
                 for (row, visit) in visits.iter_mut().enumerate() {
                     if !self.has_unknowns[row] {
                         visit.finish(self.given(row), order);
@@ -208,12 +208,10 @@ impl<'a> Integrand<'a> {
         for (row, visit) in visits.iter_mut().enumerate() {
             for (g, block) in blocks.iter().enumerate() {
                 let moves = exact.moves.row(row * blocks.len() + g);
-                visit.inputs[block.inner.start] += sum!(e in 0..delta.len() => moves[e] * delta[e]);
+                visit.inputs[block.inner.start] += dot(moves, delta);
             }
         }
-        for d in (0..delta.len()).rev() {
-            delta[d] = sum!(e in 0..d + 1 => exact.root[(d, e)] * delta[e]);
-        }
+        exact.root.apply_lower(delta);
     }
 
     /// Newton's method from `start`, each lane halving its own step until its density rises.
@@ -278,11 +276,9 @@ impl<'a> Integrand<'a> {
         for e in 0..size {
             step[e] = sum!(d in e..size => root[(d, e)] * step[d]);
         }
-        let decrement = sum!(&whitened in &*step => whitened * whitened);
-        for d in (0..size).rev() {
-            step[d] = sum!(e in 0..d + 1 => root[(d, e)] * step[e]);
-        }
-        let cut = Lanes::ONE / (sum!(&s in &*step => s * s).sqrt() * 0.25).max(Lanes::ONE);
+        let decrement = dot(step, step);
+        root.apply_lower(step);
+        let cut = Lanes::ONE / (dot(step, step).sqrt() * 0.25).max(Lanes::ONE);
         for step in step {
             *step *= cut;
         }

@@ -8,7 +8,7 @@ use super::Order;
 use super::integrand::{Exact, Integrand, Mode, Scratch};
 use super::rule::Rule;
 use super::slots::{Feature, Slots};
-use numeric::lane_matrix::LaneMatrix;
+use numeric::lane_matrix::{LaneMatrix, dot};
 use numeric::lanes::{Lanes, vectorised};
 use numeric::{Result, Workers, sum};
 
@@ -222,7 +222,7 @@ impl Integral {
                         .iter_mut()
                         .zip(pending.values.chunks_exact(PENDING))
                     {
-                        *entry += sum!((&x, &y) in left.iter().zip(right) => x * y);
+                        *entry += dot(left, right);
                     }
                 }
             },

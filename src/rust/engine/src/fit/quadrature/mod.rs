@@ -26,6 +26,9 @@ use numeric::{Matrix, Result, Workers};
 use rule::Rule;
 use slots::Slots;
 
+/// A chunk of batches takes about this long, so that setting up its scratch space does not count.
+const CHUNK_NANOSECONDS: usize = 80_000;
+
 /// The highest derivative that is wanted.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum Order {
@@ -39,6 +42,8 @@ pub struct Quadrature<'a> {
     slots: Slots,
     batches: Vec<Batch>,
     tallies: &'a [Tally],
+    /// The mean number of a batch's visits, and one more.
+    visits: usize,
     gaussian: Gaussian<'a>,
     patterns: Vec<Pattern>,
     /// Each batch's latest mode, from which the next search starts.
@@ -79,6 +84,9 @@ impl<'a> Quadrature<'a> {
             gaussian: Gaussian::new(batching, false, workers)?,
             patterns: Pattern::all(batching),
             tallies: &batching.subjects.tallies,
+            visits: batches.iter().map(|batch| batch.cells.rows).sum::<usize>()
+                / batches.len().max(1)
+                + 1,
             batches,
         })
     }
@@ -126,9 +134,12 @@ impl<'a> Quadrature<'a> {
     ) -> Result<Pass<T>> {
         let rules =
             [Rule::new(&counts[..self.layout.covariance.discrete_latents()]), Rule::new(counts)];
-        let per_batch =
-            (rules[0].nodes().len() + 3) * 150 * self.slots.count * (order as usize + 1);
-        let chunk = (self.batches.len() / 16).clamp(1, 32);
+        let per_batch = (rules[0].nodes().len() + 3)
+            * self.visits
+            * 30
+            * self.slots.count
+            * (order as usize + 2);
+        let chunk = (CHUNK_NANOSECONDS / per_batch).clamp(1, 32).max(self.batches.len() / 64);
         let chunks = workers.map_chunks(
             self.batches.len(),
             chunk,
