@@ -85,12 +85,9 @@ impl Posterior {
         for (products, values, matrix) in
             [(&point.plan.random, &summary.random, &mut *k), (&point.plan.mixed, &summary.mixed, f)]
         {
+            matrix.clear();
             for (product, &value) in products.iter().zip(values) {
-                let (entry, part) = (
-                    &mut matrix[(product.row, product.col)],
-                    value * point.precisions[product.weight],
-                );
-                if product.is_first { *entry = part } else { *entry += part }
+                matrix[(product.row, product.col)] += value * point.precisions[product.weight];
             }
         }
         let (q, latents) = (l.rows, l.cols);

@@ -7,7 +7,6 @@ use crate::fit::batch::{Batch, Batching};
 use numeric::basis::triangular_factor;
 use numeric::lanes::{Lanes, WIDTH, vectorised};
 use numeric::{Matrix, Result, Workers, sum};
-use std::collections::BTreeSet;
 
 /// One sum over visits of a product of two cells.
 #[derive(Clone, Copy)]
@@ -16,8 +15,7 @@ pub struct Product {
     pub weight: usize,
     pub row: usize,
     pub col: usize,
-    /// Whether no earlier product has this row and column.
-    pub is_first: bool,
+
     pattern: usize,
     cells: (usize, usize),
 }
@@ -138,7 +136,7 @@ fn list_products(
     lower_only: bool,
 ) -> Vec<Product> {
     let entries = (0..patterns.len()).flat_map(|p| patterns[p].pairs().map(move |pair| (p, pair)));
-    let (mut products, mut begun) = (Vec::new(), BTreeSet::new());
+    let mut products = Vec::new();
     for (weight, (pattern, (g, h))) in entries.enumerate() {
         for (g, h) in [(g, h), (h, g)].into_iter().take(if g == h { 1 } else { 2 }) {
             for &(first, row) in &left[g] {
@@ -147,7 +145,7 @@ fn list_products(
                     weight,
                     row,
                     col,
-                    is_first: begun.insert((row, col)),
+
                     pattern,
                     cells: (first, second),
                 }));
