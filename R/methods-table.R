@@ -148,13 +148,12 @@ print_coefficients <- function(table, digits = 4L, level = 0.95) {
     numbers(table$estimate), numbers(table$std.error),
     paste0("(", numbers(table$conf.low), ", ", numbers(table$conf.high), ")"),
     formatC(table$df, format = "f", digits = 1L),
-    vapply(table$p.value, format.pval, "", digits = 2L, eps = 1e-4, scientific = FALSE)
+    vapply(table$p.value, format.pval, "", 2L, eps = 1e-4, na.form = "", scientific = FALSE)
   )
   headings <- c("Estimate", "Std. error", paste0(100 * level, "% interval"), "df", "p-value")
   dimnames(shown) <- list(table$term, headings)
-  print(shown[, c(1:3, if (any(is.finite(table$df))) 4L, 5L), drop = FALSE],
-    quote = FALSE, right = TRUE
-  )
+  shown <- shown[, c(1:3, if (any(is.finite(table$df))) 4L, 5L), drop = FALSE]
+  print(shown, quote = FALSE, right = TRUE, width = max(getOption("width"), 120L))
 }
 
 #' Numbers rounded alike, to the precision that the smallest standard error deserves

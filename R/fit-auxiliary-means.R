@@ -1,0 +1,128 @@
+# The default means of an auxiliary: the outcome's fixed terms, with time made flexible. A straight
+# line forced on a curved auxiliary would bend the outcome's slope, even with nothing missing.
+
+#' Give an auxiliary its default fixed design, unless the user wrote its model
+#' @param auxiliary List from `new_response()`.
+#' @param panel List from `new_panel()`.
+#' @return The auxiliary as `with_design()` gives it, and with its `clock`: see `new_clock()`.
+#' @noRd
+with_flexible_means <- function(auxiliary, panel) {
+  if (!is.null(auxiliary$formula)) {
+    return(auxiliary)
+  }
+  clock <- new_clock(auxiliary, panel)
+  terms <- term_variables(panel$outcome$recipe$fixed$terms)
+  if (!is.null(clock)) {
+    panel$data[[clock$name]] <- clock_column(clock, panel$time, panel$visit)
+    terms <- c(flexible_terms(terms, clock$name, time_scales(panel)), terms)
+  }
+  fixed <- join_calls("+", c(1, lapply(terms, join_calls, operator = ":")))
+  model <- list(fixed = fixed, env = panel$outcome$model$env)
+  auxiliary <- with_design(auxiliary, model, panel)
+  colnames(auxiliary$x) <- without_backticks(colnames(auxiliary$x), clock)
+  auxiliary$clock <- clock
+  auxiliary
+}
+
+#' How time enters an auxiliary's means
+#' @inheritParams with_flexible_means
+#' @return `NULL` where the auxiliary is seen at one time. Otherwise the `name` of the term, and
+#'   the `schedule` with its `labels`, or else the spline's `knots`, the outer two included.
+#' @noRd
+new_clock <- function(auxiliary, panel) {
+  if (is.null(panel$time)) {
+    varying <- .subset(panel$data, panel$covariates[panel$varies[panel$covariates]])
+    if (any(vapply(varying, is_quantity, NA))) require_time(panel, "model the auxiliary's trend")
+    return(NULL)
+  }
+  times <- panel$time[!is.na(auxiliary$values)]
+  if (min(times) == max(times)) {
+    return(NULL)
+  }
+  if (!is.null(panel$schedule)) {
+    name <- paste0("factor(", panel$time_name, ")")
+    return(list(name = name, schedule = panel$schedule, labels = visit_labels(panel)))
+  }
+  knots <- unique(quantile(times, seq(0, 1, length.out = spline_df(auxiliary) + 1L), names = FALSE))
+  list(name = paste0("ns(", panel$time_name, ", ", length(knots) - 1L, ")"), knots = knots)
+}
+
+#' A spline's degrees of freedom: the fourth root of the number of values, from two to five. The
+#' values in the commonest category do not count.
+#' @inheritParams with_flexible_means
+#' @noRd
+spline_df <- function(auxiliary) {
+  commonest <- if (length(auxiliary$levels)) max(tabulate(auxiliary$values + 1)) else 0L
+  min(5L, max(2L, floor((sum(!is.na(auxiliary$values)) - commonest)^0.25)))
+}
+
+#' Flexible time as a column of a data frame: a factor of visits, or a spline's basis
+#' @param clock List from `new_clock()`.
+#' @param time Numeric vector.
+#' @param visit Integer vector: each time's place in the schedule, if there is one.
+#' @noRd
+clock_column <- function(clock, time, visit) {
+  if (!is.null(clock$schedule)) {
+    return(structure(visit, levels = make.unique(clock$labels), class = "factor"))
+  }
+  outer <- c(1L, length(clock$knots))
+  basis <- splines::ns(time, knots = clock$knots[-outer], Boundary.knots = clock$knots[outer])
+  attributes(basis) <- attributes(basis)["dim"]
+  basis
+}
+
+#' The columns that measure time: `time`, those that the visit determines, and those that rise
+#' with it in every subject, such as years beside days, or age
+#' @inheritParams with_flexible_means
+#' @noRd
+time_scales <- function(panel) {
+  others <- setdiff(panel$covariates[panel$varies[panel$covariates]], panel$time_name)
+  if (length(others) == 0L) {
+    return(panel$time_name)
+  }
+  later <- diff(panel$subject) == 0L & diff(panel$time) > 0
+  measures_time <- function(column) {
+    steps <- if (is_quantity(column)) sign(diff(as.double(column))[later]) else 0
+    abs(sum(steps)) == length(steps) ||
+      (!is.null(panel$visit) && !is.null(determining_rows(column, panel$visit)))
+  }
+  c(panel$time_name, others[vapply(.subset(panel$data, others), measures_time, NA)])
+}
+
+#' Each term of a model as the list of its variables; offsets are not terms
+#' @param terms A `terms` object.
+#' @noRd
+term_variables <- function(terms) {
+  variables <- as.list(attr(terms, "variables"))[-1L]
+  factors <- attr(terms, "factors")
+  lapply(seq_along(attr(terms, "term.labels")), function(term) variables[factors[, term] > 0L])
+}
+
+#' Flexible time, and its product with whatever time is multiplied by in `terms`
+#' @param terms List from `term_variables()`.
+#' @param name String: the column of flexible time.
+#' @param scales Character vector from `time_scales()`.
+#' @noRd
+flexible_terms <- function(terms, name, scales) {
+  partners <- lapply(terms, function(variables) {
+    timed <- vapply(variables, function(variable) any(all.vars(variable) %in% scales), NA)
+    if (any(timed)) variables[!timed] else list()
+  })
+  lapply(unique(c(list(list()), partners)), function(others) c(list(as.name(name)), others))
+}
+
+#' `a + b + c` or `a:b:c`
+#' @param operator String.
+#' @param parts List of language objects.
+#' @noRd
+join_calls <- function(operator, parts) {
+  Reduce(function(left, right) call(operator, left, right), parts)
+}
+
+#' Labels without the backticks that R puts around the name of flexible time
+#' @param labels Character vector.
+#' @inheritParams clock_column
+#' @noRd
+without_backticks <- function(labels, clock) {
+  if (is.null(clock)) labels else gsub(paste0("`", clock$name, "`"), clock$name, labels, fixed = TRUE)
+}
