@@ -1,10 +1,10 @@
 # Times each call from R beside its peers, in one run, and checks that the answers agree.
 #
-#   Rscript bench/run.R [--peers=a,b | --peers=none] [--threads=n] [--list] [name ...]
+#   Rscript bench/run.R [--peers=a,b | --peers=none] [--threads=n] [--output=file] [--list] [name ...]
 #
 # A name selects the rows whose names start with it. Rows are declared in bench/rows/, one file
 # per topic, with bench_row() and peer() from bench/frame.R. The table is also written to
-# build/bench.csv. The exit status is 1 if a call fails or an answer disagrees.
+# the output, build/bench.csv by default. The exit status is 1 if a call fails or an answer disagrees.
 library(auxlong)
 for (file in c("frame.R", "cohort.R", "glmm.R")) source(file.path("bench", file))
 for (file in list.files("bench/rows", full.names = TRUE)) source(file)
@@ -29,7 +29,7 @@ cat(R.version.string, "; auxlong ", format(packageVersion("auxlong")), "; thread
 )
 results <- do.call(rbind, lapply(rows, run_row, only = setting("peers")))
 dir.create("build", showWarnings = FALSE)
-write.csv(results, "build/bench.csv", row.names = FALSE)
+write.csv(results, c(setting("output"), "build/bench.csv")[1L], row.names = FALSE)
 cat(
   "\nTargets met: ", sum(results$met %in% TRUE), "; missed: ", sum(results$met %in% FALSE),
   "; answers that disagree or fail: ", sum(results$agrees %in% FALSE), "\n",

@@ -1,0 +1,14 @@
+#!/bin/sh
+# check.sh TARBALL [OPTIONS]: R CMD check --as-cran without the network. Fails on any error or
+# warning, and on any note but those that tools/check-log.R knows are not the package's.
+set -eu
+output=$PWD/build/check-$(Rscript -e 'cat(format(getRversion()))')
+rm -rf "$output"
+mkdir -p "$output/repository/src/contrib"
+touch "$output/repository/src/contrib/PACKAGES"
+echo "options(repos = c(CRAN = 'file://$output/repository'))" > "$output/profile.R"
+export R_PROFILE_USER="$output/profile.R" NOT_CRAN=true
+export _R_CHECK_CRAN_INCOMING_REMOTE_=false _R_CHECK_SYSTEM_CLOCK_=false
+export _R_CHECK_ORPHANED_=false _R_CHECK_FORCE_SUGGESTS_="${_R_CHECK_FORCE_SUGGESTS_:-false}"
+R CMD check --as-cran --no-manual --output="$output" "$@"
+Rscript tools/check-log.R "$output/auxlong.Rcheck/00check.log"
