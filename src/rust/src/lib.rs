@@ -9,6 +9,7 @@ mod impute;
 mod interrupt;
 mod panel;
 mod visits;
+mod marginal;
 
 use convert::Job;
 use extendr_api::prelude::*;
@@ -29,6 +30,7 @@ const TASKS: &[(&str, Task)] = &[
     ("few_values", panel::few_values),
     ("find_visits", panel::find_visits),
     ("fit_mixed", fit::fit_mixed),
+    ("fit_marginal", marginal::fit),
     ("impute", impute::impute),
     ("multiply_columns", panel::multiply_columns),
     ("simulate_visits", visits::simulate_visits),

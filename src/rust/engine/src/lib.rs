@@ -6,6 +6,7 @@ pub mod fit;
 pub mod gee;
 pub mod impute;
 pub mod panel;
+pub mod marginal;
 pub mod regression;
 pub mod subjects;
 pub mod visits;
