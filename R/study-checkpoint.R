@@ -1,0 +1,104 @@
+# A checkpoint folder holds study.rds, which says what the study is, and files of finished
+# replicates. Those are only appended to, each by one process, so a kill can spoil at most the
+# record being written.
+
+#' @param folder String: the checkpoint's path.
+#' @noRd
+checkpoint_header <- function(folder) file.path(folder, "study.rds")
+
+#' A new file's name for finished replicates
+#' @inheritParams checkpoint_header
+#' @noRd
+checkpoint_file <- function(folder) tempfile("replicates-", folder, ".bin")
+
+#' Start a checkpoint, or check that an existing one belongs to this study
+#' @inheritParams checkpoint_header
+#' @inheritParams replicate_states
+#' @param seed_given Logical: did the user pass `seed`?
+#' @return `design`, with the checkpoint's seed and its full path.
+#' @noRd
+open_checkpoint <- function(folder, design, seed_given) {
+  if (!is.character(folder) || length(folder) != 1L || is.na(folder) || !nzchar(folder)) {
+    abort("`checkpoint` must be the path of a folder.")
+  }
+  current <- c(lapply(design, fingerprint), version = getNamespaceVersion("auxlong")[[1L]])
+  current$seed <- as.double(design$seed)
+  if (!file.exists(checkpoint_header(folder))) start_checkpoint(folder, current)
+  saved <- tryCatch(readRDS(checkpoint_header(folder)), condition = function(problem) NULL)
+  if (!is.list(saved)) saved <- list()
+  compared <- setdiff(names(current), if (!seed_given) "seed")
+  differing <- compared[!mapply(identical, saved[compared], current[compared])]
+  if (length(differing) > 0L) {
+    abort(
+      "The checkpoint ", quoted(folder), " is of a different study, which differs in ",
+      quoted(differing), ". Give another folder, or delete this one."
+    )
+  }
+  if (saved$seed != design$seed) message("Resuming with the checkpoint's seed, ", saved$seed, ".")
+  replace(design, c("seed", "checkpoint"), list(saved$seed, normalizePath(folder)))
+}
+
+#' @inheritParams checkpoint_header
+#' @param header List that identifies the study.
+#' @noRd
+start_checkpoint <- function(folder, header) {
+  dir.create(folder, showWarnings = FALSE, recursive = TRUE)
+  if (!dir.exists(folder) || file.access(folder, 2L) != 0L) {
+    abort("The checkpoint folder ", quoted(folder), " cannot be written to.")
+  }
+  if (length(replicate_files(folder)) > 0L) {
+    abort("The checkpoint ", quoted(folder), " has replicates but no study.rds to identify them.")
+  }
+  draft <- tempfile("study-", folder)
+  saveRDS(header, draft)
+  file.rename(draft, checkpoint_header(folder))
+}
+
+#' @inheritParams checkpoint_header
+#' @noRd
+replicate_files <- function(folder) list.files(folder, "^replicates-.*[.]bin$", full.names = TRUE)
+
+#' What identifies a part of a study across sessions: its contents, and the variables that it uses
+#' @param x Any object.
+#' @noRd
+fingerprint <- function(x) {
+  contents <- function(x) {
+    if (is.function(x) || is.language(x)) {
+      deparse(x, control = c("keepInteger", "keepNA", "niceNames", "digits17"))
+    } else if (is.list(x)) {
+      lapply(unclass(x), contents)
+    } else if (is.atomic(x)) {
+      x
+    }
+  }
+  used <- list()
+  walk_variables(x, in_formulas = FALSE, function(name, value, home) {
+    used[[length(used) + 1L]] <<- list(name, contents(value))
+  })
+  list(contents(x), used)
+}
+
+#' Append finished tasks to a file
+#' @inheritParams run_batches
+#' @param file String, from `checkpoint_file()`.
+#' @noRd
+store_replicates <- function(tasks, file) {
+  connection <- file(file, "ab")
+  on.exit(close(connection))
+  for (task in tasks) serialize(task, connection)
+}
+
+#' Every whole task in a checkpoint
+#' @inheritParams checkpoint_header
+#' @noRd
+read_checkpoint <- function(folder) {
+  read_file <- function(file) {
+    connection <- file(file, "rb")
+    on.exit(close(connection))
+    tasks <- list()
+    # The end of the file and a record cut short are both errors.
+    tryCatch(repeat tasks[[length(tasks) + 1L]] <- unserialize(connection), error = identity)
+    tasks
+  }
+  unlist(lapply(replicate_files(folder), read_file), recursive = FALSE)
+}
