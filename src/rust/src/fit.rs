@@ -84,6 +84,10 @@ pub fn result(fit: &Fit) -> Robj {
         diverged = convert::indices(fit.diverged.iter().copied()),
         effects = convert::matrix(&fit.effects),
         influence = optional(fit.influence.as_ref().map(convert::matrix)),
+        internal = list!(
+            at = fit.internal.at.as_slice(),
+            covariance = convert::matrix(&fit.internal.covariance)
+        ),
         gls = optional(fit.gls.as_ref().map(gls)),
     )
     .into()

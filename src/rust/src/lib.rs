@@ -7,9 +7,9 @@ mod fit;
 mod gee;
 mod impute;
 mod interrupt;
+mod marginal;
 mod panel;
 mod visits;
-mod marginal;
 
 use convert::Job;
 use extendr_api::prelude::*;
@@ -32,6 +32,8 @@ const TASKS: &[(&str, Task)] = &[
     ("fit_mixed", fit::fit_mixed),
     ("fit_marginal", marginal::fit),
     ("impute", impute::impute),
+    ("impute_analyse", impute::analyse),
+    ("impute_jointly", impute::impute_jointly),
     ("multiply_columns", panel::multiply_columns),
     ("simulate_visits", visits::simulate_visits),
     ("sort_rows", panel::sort_rows),

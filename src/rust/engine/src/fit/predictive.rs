@@ -3,7 +3,7 @@
 use super::batch::Batching;
 use super::layout::Layout;
 use super::quadrature::Quadrature;
-use super::{Fit, Model, standardise};
+use super::{Internal, Model, standardise};
 use numeric::streams::{Stream, stream};
 use numeric::{Failure, Matrix, Result, Workers};
 use rand::RngExt;
@@ -26,7 +26,7 @@ pub struct Drawn {
 /// their large-sample posterior, then each subject's effects, then the outcomes.
 pub fn draw_outcomes(
     model: &Model,
-    fit: &Fit,
+    fitted: &Internal,
     rows: &[usize],
     draws: std::ops::Range<usize>,
     seed: u64,
@@ -36,13 +36,13 @@ pub fn draw_outcomes(
     let layout = Layout::new(responses.iter().collect());
     let batching = Batching::new(&layout, model.subjects, 1, rows);
     let quadrature = Quadrature::new(&batching, workers)?;
-    let (variances, axes) = fit.internal.covariance.eigen().ok_or(Failure::because("no_start"))?;
+    let (variances, axes) = fitted.covariance.eigen().ok_or(Failure::because("no_start"))?;
     let root = Matrix::from_fn(axes.rows, axes.cols, |i, k| {
         axes[(i, k)] * variances[k].clamp(0.0, LARGEST_VARIANCE).sqrt()
     });
     let draw_parameters = |stream: &mut Stream| -> Vec<f64> {
         let normals: Vec<f64> = (0..root.cols).map(|_| stream.sample(StandardNormal)).collect();
-        root.apply(&normals).iter().zip(&fit.internal.at).map(|(change, at)| at + change).collect()
+        root.apply(&normals).iter().zip(&fitted.at).map(|(change, at)| at + change).collect()
     };
     workers.map(draws.len(), batching.cost() * draws.len() as f64, |index| {
         let mut stream = stream(seed, draws.start + index);

@@ -142,7 +142,7 @@ impl Chain<'_> {
             let memory = &mut memory[step.index];
             let draws = step.draw(&self.filled, memory, &mut self.stream, self.workers)?;
             let mut values: Vec<f64> =
-                (0..draws.latent.len()).map(|k| draws.value(k, 0.0)).collect();
+                (0..step.recipients.len()).map(|k| draws.value(k, 0.0)).collect();
             let (variable, kept) = (step.variable, &mut self.values[step.index]);
             let shift = self.plan.settings.shift.filter(|_| variable.response == 0);
             kept.resize(variable.missing.len(), 0.0);

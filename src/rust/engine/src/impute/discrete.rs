@@ -4,15 +4,14 @@
 //! weights. A normal approximation to the posterior would do only for common events. With rare
 //! ones or perfect prediction, it imputes far too many of the events that were hardly ever seen.
 
-use super::draws::{Draws, Link};
+use super::draws::Draws;
 use crate::family::Family;
 use crate::regression::{Options, Penalty, Regression};
 use numeric::lanes::exp;
 use numeric::streams::Stream;
 use numeric::{Columns, Matrix, Result, Workers};
 use rand::RngExt;
-use rand::distr::Open01;
-use rand_distr::{Distribution, Exp1, Gamma, StandardNormal};
+use rand_distr::{Distribution, Exp1, Gamma};
 
 /// A N(0, 2.5^2) prior on each standardised slope keeps every fit finite.
 const PRIOR: Penalty = Penalty::Ridge { slopes: 0.16, intercepts: 1e-6 };
@@ -127,9 +126,9 @@ impl Sample {
             Family::Ordinal { .. } => {
                 let (slopes, cuts) = coefficients.split_at(recipients.cols - 1);
                 let eta = recipients.apply(&[&[0.0], slopes].concat());
-                ordered_categories(self.family, eta, cuts.to_vec(), stream)
+                Draws::new(self.family, eta, cuts, stream)
             }
-            _ => ordered_categories(self.family, recipients.apply(coefficients), vec![0.0], stream),
+            _ => Draws::new(self.family, recipients.apply(coefficients), &[], stream),
         })
     }
 
@@ -187,23 +186,6 @@ fn thin_extreme(seen: &[f64], recipients: &[f64], centre: f64) -> Option<f64> {
     (square(extreme) > THIN_SHARE * squares + 1e-12).then_some(extreme)
 }
 
-fn ordered_categories(
-    family: Family,
-    mut latent: Vec<f64>,
-    cuts: Vec<f64>,
-    stream: &mut Stream,
-) -> Draws {
-    for eta in &mut latent {
-        *eta += if family == Family::Probit {
-            stream.sample(StandardNormal)
-        } else {
-            let uniform: f64 = stream.sample(Open01);
-            numeric::lanes::ln(uniform / (1.0 - uniform))
-        };
-    }
-    Draws { latent, link: Link::Cuts(cuts) }
-}
-
 /// The first to arrive, of exponential times with rates exp(eta_k), is category k's with its odds.
 fn unordered_categories(eta: &Matrix, stream: &mut Stream) -> Draws {
     let mut category = |row: usize| {
@@ -221,6 +203,5 @@ fn counts(mut latent: Vec<f64>, dispersion: f64, ceiling: f64, stream: &mut Stre
     for eta in &mut latent {
         *eta = eta.min(ceiling) + numeric::lanes::ln(frailty.sample(stream));
     }
-    let deviates = StandardNormal.sample_iter(stream).take(latent.len()).collect();
-    Draws { latent, link: Link::Count(deviates) }
+    Draws::new(Family::Poisson, latent, &[], stream)
 }

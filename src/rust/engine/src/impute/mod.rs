@@ -1,18 +1,23 @@
-//! Multiple imputation on a schedule, and the analysis of the completed data.
+//! Multiple imputation, and the `analysis` of the completed data.
 //!
-//! The long data become a `table` with one variable per response and visit. A `chain` visits the
+//! With irregular times the draws come from the `joint` mixed model. On a schedule
+//! the long data become a `table` with one variable per response and visit. A `chain` visits the
 //! variables in turn, and each `step` regresses one on its `predictors` and draws what it misses.
 
+mod analysis;
 mod chain;
 mod discrete;
 mod donors;
 mod draws;
+mod joint;
 mod linear;
 mod predictors;
 mod step;
 mod table;
 
+pub use analysis::{Analyses, Analysis, Completions};
 pub use chain::Settings;
+pub use joint::impute_jointly;
 pub use step::{Remarks, Source};
 pub use table::{Long, Series};
 
@@ -73,24 +78,4 @@ fn cells(table: &Table, response: usize, drawn: &[Imputation]) -> Cells {
     let value = |cell: usize, number: usize| drawn[number].values[places[cell].1][places[cell].2];
     let values = Matrix::from_fn(places.len(), drawn.len(), value);
     Cells { rows: places.into_iter().map(|(row, ..)| row).collect(), values }
-}
-
-/// `analyse` on each completed outcome: `values` with a column of `imputed` on its `rows`.
-pub fn analyse_each<T: Send>(
-    values: &[f64],
-    rows: &[usize],
-    imputed: numeric::Columns,
-    workers: &Workers,
-    analyse: impl Fn(&[f64], &Workers) -> Result<T> + Sync,
-) -> Result<Vec<T>> {
-    let serial = workers.serial();
-    workers.map(imputed.cols, (imputed.cols * values.len()) as f64 * 50.0, |number| {
-        analyse(&complete(values, rows, imputed.column(number)), &serial)
-    })
-}
-
-pub fn complete(values: &[f64], rows: &[usize], imputed: &[f64]) -> Vec<f64> {
-    let mut completed = values.to_vec();
-    rows.iter().zip(imputed).for_each(|(&row, &value)| completed[row] = value);
-    completed
 }
