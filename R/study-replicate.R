@@ -54,7 +54,7 @@ run_replicate <- function(design, scenario, stream) {
   lapply(design$methods, function(method) {
     set_random_state(states$methods)
     outcome <- if (is.null(data$failure)) {
-      observe(estimates_of(method(data$value), design$terms[[scenario]], design$level))
+      observe(study_estimates(method(data$value), design$terms[[scenario]], design$level))
     } else {
       list(failure = paste("In `simulate`:", data$failure))
     }
@@ -87,7 +87,7 @@ observe <- function(code) {
 #' @param terms Character vector.
 #' @param level Number: the confidence level.
 #' @noRd
-estimates_of <- function(fit, terms, level) {
+study_estimates <- function(fit, terms, level) {
   if (is.list(fit) && isFALSE(.subset2(fit, "converged"))) abort("The fit did not converge.")
   if (inherits(fit, "htest")) {
     return(matrix(c(rep(NA_real_, 4L), fit$p.value), 1L, dimnames = list(test_term, NULL)))
@@ -103,7 +103,7 @@ estimates_of <- function(fit, terms, level) {
 }
 
 #' Any fit's estimates, as `wald_table()` gives them
-#' @inheritParams estimates_of
+#' @inheritParams study_estimates
 #' @noRd
 estimate_table <- function(fit, level) {
   if (inherits(fit, "auxlong_fit")) {
@@ -119,7 +119,7 @@ estimate_table <- function(fit, level) {
 
 #' A method's own table, with Wald's values in the columns that it lacks
 #' @param table Data frame.
-#' @inheritParams estimates_of
+#' @inheritParams study_estimates
 #' @noRd
 completed_table <- function(table, level) {
   if (!all(c("term", "estimate") %in% names(table))) {
@@ -133,7 +133,7 @@ completed_table <- function(table, level) {
 }
 
 #' The fixed effects of another package's fit
-#' @inheritParams estimates_of
+#' @inheritParams study_estimates
 #' @noRd
 foreign_table <- function(fit, level) {
   has_fixef <- function(class) !is.null(utils::getS3method("fixef", class, optional = TRUE))
