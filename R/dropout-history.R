@@ -1,0 +1,145 @@
+# The columns of the dropout model that come from a subject's past. Columns travel as named lists
+# of vectors over the panel's rows, with NA where a value does not exist.
+
+most_history_lags <- 6L
+
+#' What was seen of a variable before each row; see `history.rs` for the fields
+#' @param values Numeric vector over the panel's rows.
+#' @param panel List from `complete_panel()`.
+#' @param lags Integer: how many of the last values to keep.
+#' @noRd
+past_of <- function(values, panel, lags = 1L) {
+  engine("dropout_history", list(sizes = panel$sizes, values = as.double(values), lags = lags))
+}
+
+#' A response's values as columns: numbers as they are, categories as indicators
+#' @param values Numeric vector, coded as the response's.
+#' @param response List from `new_response()`.
+#' @param suffix String: follows the response's name.
+#' @noRd
+response_columns <- function(values, response, suffix) {
+  name <- paste0(response$name, suffix)
+  if (length(response$levels) <= 2L) {
+    return(setNames(list(values), name))
+  }
+  others <- response$levels[-1L]
+  setNames(lapply(seq_along(others), function(code) 1 * (values == code)), paste0(name, "[", others, "]"))
+}
+
+#' The default history: the last outcomes seen, the first, and their mean
+#' @param outcome List from `new_response()`.
+#' @inheritParams past_of
+#' @noRd
+outcome_history <- function(outcome, panel, lags) {
+  past <- past_of(outcome$values, panel, lags)
+  older <- seq_len(lags)[-1L]
+  others <- c(lapply(older, function(lag) past$lags[, lag]), past[c("first", "mean")])
+  names(others) <- paste0(outcome$name, "_", c(sprintf("lag%d", older), "first", "mean"))
+  c(response_columns(past$lags[, 1L], outcome, "_lag1"), others)
+}
+
+#' The names that a `history` formula may use for the past, with what each means
+#' @param history Formula.
+#' @param outcome String: the outcome's name.
+#' @return A named character vector of "first", "mean", "lag1", "lag2" and so on.
+#' @noRd
+history_meanings <- function(history, outcome) {
+  names <- all.vars(history)
+  prefix <- paste0(outcome, "_")
+  short <- ifelse(startsWith(names, prefix), substring(names, nchar(prefix) + 1L), names)
+  meanings <- setNames(sub("^last$", "lag1", short), names)
+  meanings[grepl("^(first|mean|lag[1-9][0-9]?)$", meanings)]
+}
+
+#' Check the `history` argument, and give the columns of `data` that it needs
+#' @param history What the user passed.
+#' @param data What the user passed.
+#' @noRd
+history_variables <- function(history, data) {
+  if (is.null(history)) {
+    return(NULL)
+  }
+  if (!inherits(history, "formula") || length(history) != 2L || "lag" %in% all.names(history)) {
+    abort(
+      "`history` must be a one-sided formula in `last`, `first`, `mean`, `lag2`, `lag3` and so ",
+      "on, such as `~ last + I(last - lag2)`."
+    )
+  }
+  if (!missing(data)) setdiff(intersect(all.vars(history), names(data)), names(history_meanings(history, "")))
+}
+
+#' The variables of a `history` formula; the outcome's own column stands for its last value seen
+#' @inheritParams history_meanings
+#' @inheritParams past_of
+#' @noRd
+history_data <- function(history, panel) {
+  outcome <- panel$outcome
+  meanings <- history_meanings(history, outcome$name)
+  lags <- max(1L, as.integer(substring(grep("^lag", meanings, value = TRUE), 4L)))
+  past <- past_of(outcome$values, panel, lags)
+  past[paste0("lag", seq_len(lags))] <- lapply(seq_len(lags), function(lag) past$lags[, lag])
+  last_row <- past_of(seq_along(outcome$values) + 0 * outcome$values, panel)$lags[, 1L]
+  columns <- unclass(panel$data)
+  own <- setdiff(intersect(all.vars(outcome$expression), names(columns)), panel$covariates)
+  columns[own] <- lapply(columns[own], take_rows, last_row)
+  columns[names(meanings)] <- past[meanings]
+  for (name in setdiff(intersect(all.vars(history), names(columns)), names(meanings))) {
+    unknown <- which(missing_rows(columns[[name]]) & !is.na(last_row))[1L]
+    if (!is.na(unknown)) {
+      abort("`history` uses `", name, "`, which is missing", in_row(panel$row[unknown]), ".")
+    }
+  }
+  as_table(columns)
+}
+
+#' The columns of the user's `history`
+#' @inheritParams history_data
+#' @param rows Integer vector: the rows that follow an outcome.
+#' @noRd
+user_history <- function(history, panel, rows) {
+  data <- history_data(history, panel)[rows, , drop = FALSE]
+  environment(history) <- formula_scope(list(fixed = history[[2L]], env = environment(history)), names(data))
+  refuse <- function(failure) abort("`history` cannot be evaluated: ", conditionMessage(failure), ".")
+  x <- tryCatch(
+    model.matrix(history, model.frame(history, data, na.action = na.pass)),
+    error = refuse, warning = refuse
+  )
+  if (any(is.infinite(x))) abort("`history` gives infinite values, as the log of zero does.")
+  columns <- column_list(x[match(seq_along(panel$subject), rows), , drop = FALSE])
+  columns[names(columns) != "(Intercept)"]
+}
+
+#' A matrix as a named list of its columns
+#' @param x Numeric matrix.
+#' @noRd
+column_list <- function(x) {
+  setNames(lapply(seq_len(ncol(x)), function(column) as.vector(x[, column])), colnames(x))
+}
+
+#' An indicator for each pattern in which columns lack values
+#' @param columns Named list of vectors.
+#' @param rows Integer vector: the rows that matter.
+#' @noRd
+absence_columns <- function(columns, rows) {
+  lacking <- lapply(Filter(function(column) anyNA(column[rows]), columns), function(column) 1 * is.na(column))
+  lacking <- lacking[!duplicated(lacking)]
+  setNames(lacking, paste("no", names(lacking), recycle0 = TRUE))
+}
+
+#' A natural cubic spline of a column, with knots at its quantiles; none if it has few values
+#' @param values Numeric vector.
+#' @param knots Integer: the number of interior knots wanted.
+#' @param name String: the column's name.
+#' @inheritParams absence_columns
+#' @noRd
+spline_columns <- function(values, knots, name, rows) {
+  known <- values[rows][!is.na(values[rows])]
+  limits <- range(known)
+  at <- unique(quantile(known, seq_len(knots) / (knots + 1), names = FALSE, type = 1L))
+  at <- at[at > limits[1L] & at < limits[2L]]
+  if (!length(at)) {
+    return(list())
+  }
+  basis <- splines::ns(values, knots = at, Boundary.knots = limits)
+  setNames(column_list(basis), paste0("ns(", name, ")", seq_len(ncol(basis))))
+}

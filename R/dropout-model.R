@@ -1,0 +1,226 @@
+# The model for missing an outcome, which amar_test() tests and ipw_fit() weights by: who is at
+# risk, and on what the risk may depend.
+
+# After a gap that fewer than this share come back from, a subject counts as having dropped out.
+least_return_rate <- 0.2
+
+# The visits that follow a gap are tested if they hold this many misses, and as many returns.
+fewest_tested_returns <- 20L
+
+#' The dropout model of a panel
+#' @param panel List from `complete_panel()`.
+#' @param history Formula, or `NULL` for the default.
+#' @param lags Integer vector from `check_lags()`.
+#' @return A list. By row: `missed`, `periods` (the rows that share an intercept), `run` (visits
+#'   just missed), `has_past` (was an outcome seen before?), `eligible` (has the subject not dropped
+#'   out?) and `complete` (were all auxiliary terms seen?). `longest_gap` is the most visits that an
+#'   eligible subject has just missed, and `depth` the number of outcome lags that the events allow.
+#'   Lists of columns: `covariates`, `history` and `attendance`.
+#'   `terms` has an entry from `auxiliary_terms()` for each auxiliary and lag.
+#' @noRd
+dropout_model <- function(panel, history, lags) {
+  past <- past_of(panel$outcome$values, panel)
+  missed <- is.na(panel$outcome$values)
+  longest_gap <- longest_bridged_gap(past$run, missed)
+  model <- list(
+    missed = missed, run = past$run, has_past = !is.na(past$first), longest_gap = longest_gap,
+    eligible = past$run <= longest_gap,
+    periods = if (has_listed_visits(panel)) panel$visit else rep.int(1L, length(missed))
+  )
+  rows <- which(model$eligible & model$has_past)
+  events <- min(sum(missed[rows]), sum(!missed[rows]))
+  model$depth <- max(min(length(panel$schedule) - 1L, events %/% 10L, most_history_lags), 1L)
+  model$covariates <- dropout_covariates(panel, which(model$eligible), events)
+  model$history <- if (is.null(history)) {
+    outcome_history(panel$outcome, panel, model$depth)
+  } else {
+    user_history(history, panel, which(model$has_past))
+  }
+  misses <- if (any(missed[rows])) rows[missed[rows]] else which(missed & model$eligible)
+  terms <- lapply(unname(panel$auxiliaries), auxiliary_terms, panel, lags, misses)
+  model$terms <- unlist(terms, recursive = FALSE)
+  model$complete <- !any_unseen(model$terms, length(missed))
+  model$attendance <- c(
+    absence_columns(model$history, rows), early_visit_columns(panel, lags),
+    if (longest_gap > 0L) gap_columns(past, panel)
+  )
+  model
+}
+
+#' How much a subject has missed: in all (a share, where series differ in length), and just now
+#' @param past List from `past_of()`.
+#' @inheritParams dropout_model
+#' @noRd
+gap_columns <- function(past, panel) {
+  so_far <- if (has_listed_visits(panel)) {
+    list("(visits missed)" = past$share_missed * (sequence(panel$sizes) - 1L))
+  } else {
+    list("(share missed)" = past$share_missed)
+  }
+  c(so_far, list("log(gap)" = log(pmax(past$run, 1))))
+}
+
+#' The most visits in a row that subjects miss and still commonly return from
+#' @param run Numeric vector: the visits missed just before each row.
+#' @param missed Logical vector.
+#' @noRd
+longest_bridged_gap <- function(run, missed) {
+  lengths <- max(run) + 1L
+  rare <- tabulate(run[!missed], lengths) < least_return_rate * pmax(tabulate(run, lengths), 1L)
+  which(rare)[1L] - 1L
+}
+
+#' The intercepts, the outcome's covariates and, without listed visits, a curve in time
+#' @inheritParams dropout_model
+#' @param rows Integer vector: the rows at risk.
+#' @param events Integer: the number of the rarer event among them.
+#' @noRd
+dropout_covariates <- function(panel, rows, events) {
+  own <- column_list(panel$outcome$x)
+  own <- own[names(own) != "(Intercept)"]
+  own$`(offset)` <- panel$outcome$offset
+  intercept <- list("(Intercept)" = rep(1, length(panel$time)))
+  if (has_listed_visits(panel)) {
+    # The second visit, the first at which there is a history, comes last and so is the reference.
+    later <- seq_along(panel$schedule)[-1L]
+    later <- later[order(later == 2L)]
+    visits <- lapply(later, function(visit) 1 * (panel$visit == visit))
+    names(visits) <- paste0(panel$time_name, "[", visit_labels(panel)[later], "]", recycle0 = TRUE)
+    return(c(intercept, visits, own))
+  }
+  position <- sequence(panel$sizes)
+  timing <- list(panel$time, c(0, diff(panel$time)) * (position > 1L), 1 / position)
+  names(timing) <- c(panel$time_name, "(interval)", "(1 / visit number)")
+  curve <- spline_columns(panel$time, min(events %/% 40L, 4L), panel$time_name, rows)
+  c(intercept, own, timing, curve)
+}
+
+#' Indicators of the rows too early to have a lag of two or more
+#' @inheritParams dropout_model
+#' @noRd
+early_visit_columns <- function(panel, lags) {
+  deep <- lags[lags > 1L]
+  columns <- lapply(deep, function(lag) 1 * (sequence(panel$sizes) <= lag))
+  setNames(columns, paste("no lag", deep, recycle0 = TRUE))
+}
+
+#' @param lags What the user passed.
+#' @return The lags, longest first.
+#' @noRd
+check_lags <- function(lags) {
+  check_number(lags, "lags", 0, 100, whole = TRUE, size = max(length(lags), 1L))
+  rev(which(0:100 %in% lags) - 1L)
+}
+
+#' An auxiliary's terms in the dropout model
+#'
+#' One that is recorded only on each subject's first row is a property of the subject. One that is
+#' never seen at a miss has no term for the current visit.
+#' @param auxiliary List from `new_response()`.
+#' @inheritParams dropout_model
+#' @param misses Integer vector: the rows of the events.
+#' @return A list with, for each lag, the auxiliary's `name`, the `lag` (`NA` for a subject's
+#'   property) and the `columns`.
+#' @noRd
+auxiliary_terms <- function(auxiliary, panel, lags, misses) {
+  values <- auxiliary$values
+  position <- sequence(panel$sizes)
+  term <- function(lag, values, suffix) {
+    list(name = auxiliary$name, lag = lag, columns = response_columns(values, auxiliary, suffix))
+  }
+  if (all(is.na(values[position > 1L]))) {
+    return(list(term(NA_integer_, values[position == 1L][panel$subject], "")))
+  }
+  if (length(misses) && all(is.na(values[misses]))) lags <- lags[lags > 0L]
+  if (!length(lags)) {
+    abort(
+      "The auxiliary `", auxiliary$name, "` is never seen at a missed visit, so `lags = 0` leaves ",
+      "nothing of it. Use `lags = 1`, or put back the rows whose outcome is missing."
+    )
+  }
+  lapply(lags, function(lag) {
+    earlier <- values[pmax(seq_along(values) - lag, 1L)]
+    term(lag, replace(earlier, position <= lag, 0), paste0("_lag", lag))
+  })
+}
+
+#' The columns of some auxiliary terms, as one list
+#' @param terms List of entries from `auxiliary_terms()`.
+#' @noRd
+term_columns <- function(terms) {
+  do.call(c, c(list(list()), lapply(terms, `[[`, "columns")))
+}
+
+#' On which rows was one of the terms not seen?
+#' @inheritParams term_columns
+#' @param size Integer: the number of rows.
+#' @noRd
+any_unseen <- function(terms, size) {
+  Reduce(`|`, lapply(terms, function(term) is.na(term$columns[[1L]])), logical(size))
+}
+
+#' The visits whose models are tested: those after an outcome and, given enough, those after a gap
+#' @param model List from `dropout_model()`.
+#' @return A named list of row numbers, before the rows with an unseen auxiliary are taken out.
+#' @noRd
+risk_sets <- function(model) {
+  at_risk <- model$eligible & model$has_past
+  after_gap <- which(at_risk & model$run > 0)
+  missed <- model$missed[after_gap[model$complete[after_gap]]]
+  tested <- min(sum(missed), sum(!missed)) >= fewest_tested_returns
+  c(list(after_outcome = which(at_risk & model$run == 0)), if (tested) list(after_gap = after_gap))
+}
+
+#' Lists of columns as one matrix, with zero for each value that does not exist
+#' @param ... Named lists of columns.
+#' @return A list: the matrix `x`, and under each argument's name the numbers of its columns.
+#' @noRd
+bind_blocks <- function(...) {
+  blocks <- list(...)
+  columns <- do.call(c, unname(blocks))
+  x <- do.call(cbind, lapply(columns, function(column) {
+    if (anyNA(column)) replace(column, is.na(column), 0) else column
+  }))
+  owner <- rep(factor(names(blocks), names(blocks)), lengths(blocks))
+  c(list(x = x), split(seq_along(columns), owner))
+}
+
+#' The fitted hazards of the risk sets, as one vector of coefficients with its covariance
+#' @param fits List of the engine's fits, named as the risk sets are.
+#' @param names Character vector: the names of their columns.
+#' @noRd
+combine_hazards <- function(fits, names) {
+  kept <- lapply(fits, `[[`, "kept")
+  owner <- rep(names(fits), lengths(kept))
+  terms <- paste0(ifelse(owner == "after_gap", "after a gap: ", ""), names[unlist(kept)])
+  terms <- make.unique(terms)
+  covariance <- matrix(0, length(terms), length(terms), dimnames = list(terms, terms))
+  coefficients <- setNames(numeric(length(terms)), terms)
+  for (set in names(fits)) {
+    coefficients[owner == set] <- fits[[set]]$coefficients[kept[[set]]]
+    covariance[owner == set, owner == set] <- fits[[set]]$covariance[kept[[set]], kept[[set]]]
+  }
+  list(
+    coefficients = coefficients, vcov = covariance, loglik = sum(vapply(fits, `[[`, 0, "loglik")),
+    penalised = any(vapply(fits, `[[`, NA, "penalised"))
+  )
+}
+
+#' What the printout says of auxiliaries that could not enter as `lags` asked
+#' @inheritParams risk_sets
+#' @inheritParams dropout_model
+#' @noRd
+lag_notes <- function(model, lags) {
+  names <- vapply(model$terms, `[[`, "", "name")
+  used <- vapply(model$terms, `[[`, 0L, "lag")
+  fixed <- names[is.na(used)]
+  blind <- if (0L %in% lags) setdiff(names, c(fixed, names[used %in% 0L]))
+  c(
+    paste0("`", fixed, "` is recorded at the first visit only, and enters as a baseline value.", recycle0 = TRUE),
+    paste0(
+      "`", blind, "` is never seen at a missed visit, so only its earlier values enter. Dropout ",
+      "that follows a change in it since the last visit can be neither detected nor corrected.",
+      recycle0 = TRUE
+    )
+  )
+}
