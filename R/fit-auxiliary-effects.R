@@ -277,7 +277,7 @@ matching_clusters <- function(auxiliary, earlier) {
 #' @noRd
 quadrature_dimensions <- function(responses) {
   effects <- vapply(responses, function(response) ncol(response$z), 1L)
-  discrete <- vapply(responses, `[[`, "", "family") != "gaussian"
+  discrete <- !is_gaussian(responses)
   later <- FALSE
   for (response in rev(responses[order(!discrete)])) {
     if (!response$tied) next

@@ -5,6 +5,11 @@
 
 most_dimensions <- 6L
 
+#' Which responses are Gaussian
+#' @param responses List of responses.
+#' @noRd
+is_gaussian <- function(responses) vapply(responses, `[[`, "", "family") == "gaussian"
+
 #' The engine's job for a mixed or joint model
 #' @param panel List from `new_panel()`.
 #' @param responses List of modelled responses, the outcome first: `list(model_outcome(panel))`, or

@@ -192,6 +192,6 @@ effect_covariance <- function(fit) {
 #' @inheritParams response_names
 #' @noRd
 error_covariance <- function(fit) {
-  errors <- max(effect_offsets(fit)) + which(vapply(fit$responses, `[[`, "", "family") == "gaussian")
+  errors <- max(effect_offsets(fit)) + which(is_gaussian(fit$responses))
   random_covariance(fit)[errors, errors, drop = FALSE]
 }

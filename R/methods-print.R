@@ -14,10 +14,7 @@
 #' @export
 print.auxlong_mixed <- function(x, digits = 4L, ...) {
   print_mixed_header(x)
-  print_section(coefficient_heading(x, x$se), coefficient_table(x), digits)
-  if (x$responses[[1L]]$family == "ordinal") {
-    print_section("Cut points", parameter_table(x, "cuts"), digits)
-  }
+  print_parameters(summary(x), c("fixed", "cuts", "association"), digits)
   cat("\nVariation:\n")
   print(VarCorr(x), digits = digits)
   print_mixed_footer(x)
@@ -43,14 +40,7 @@ summary.auxlong_mixed <- function(object, level = 0.95, type = NULL, ...) {
 #' @export
 print.summary.auxlong_mixed <- function(x, digits = 4L, ...) {
   print_mixed_header(x$fit)
-  headings <- c(
-    fixed = coefficient_heading(x$fit, x$se), cuts = "Cut points",
-    ran_pars = "Standard deviations and correlations", association = "Visit-level terms and loadings",
-    auxiliary = "Coefficients of the auxiliaries"
-  )
-  for (effect in intersect(names(headings), x$table$effect)) {
-    print_section(headings[[effect]], x$table[x$table$effect == effect, ], digits, x$level)
-  }
+  print_parameters(x, unique(x$table$effect), digits)
   print_mixed_footer(x$fit)
   invisible(x)
 }
@@ -86,6 +76,23 @@ as.data.frame.auxlong_varcorr <- function(x, ...) {
       sdcor = unname(c(attr(covariance, "stddev"), attr(covariance, "correlation")[pairs]))
     )
   }, unname(x), names(x)))
+}
+
+#' Print some groups of a summary's parameters
+#' @param summary A "summary.auxlong_mixed".
+#' @param effects Character vector: the groups.
+#' @param digits Integer.
+#' @noRd
+print_parameters <- function(summary, effects, digits) {
+  headings <- c(
+    fixed = coefficient_heading(summary$fit, summary$se), cuts = "Cut points",
+    ran_pars = "Standard deviations and correlations",
+    association = "Visit-level terms and loadings", auxiliary = "Coefficients of the auxiliaries"
+  )
+  tables <- split(summary$table, summary$table$effect)
+  for (effect in intersect(names(headings), intersect(effects, names(tables)))) {
+    print_section(headings[[effect]], tables[[effect]], digits, summary$level)
+  }
 }
 
 #' Print a table of estimates under its heading

@@ -67,33 +67,55 @@ response_sampler <- function(fit) UseMethod("response_sampler")
 
 #' @export
 response_sampler.auxlong_mixed <- function(fit) {
-  responses <- fit$responses
-  places <- seq_along(responses)
-  gaussian <- vapply(responses, `[[`, "", "family") == "gaussian"
-  fixed <- Map(fixed_predictors, list(fit), places, responses)
-  weights <- Map(effect_weights, list(fit), places, responses)
+  places <- seq_along(fit$responses)
+  fixed <- Map(fixed_predictors, list(fit), places, fit$responses)
+  weights <- Map(effect_weights, list(fit), places, fit$responses)
   draw_effects <- normal_sampler(effect_covariance(fit), length(fit$panel$sizes))
   draw_errors <- normal_sampler(error_covariance(fit), length(fit$panel$subject))
+  error_column <- cumsum(is_gaussian(fit$responses))
   function() {
     effects <- draw_effects()[fit$panel$subject, , drop = FALSE]
     errors <- draw_errors()
-    values <- centred <- vector("list", length(responses))
-    for (at in places[order(gaussian)]) {
-      predictors <- fixed[[at]] + rowSums(weights[[at]] * effects)
-      for (source in tie_sources(fit, at)) {
-        predictors <- predictors + centred[[source]] %*% tie_weights(fit, at, source)
-      }
-      if (gaussian[at]) {
-        values[[at]] <- predictors[, 1L] + errors[, sum(gaussian[seq_len(at)])]
-      } else {
-        family <- responses[[at]]$family
-        drawn <- draw_discrete(family, response_mean(family, predictors, estimates_of(fit, at, "cut")))
-        values[[at]] <- drawn$values
-        centred[[at]] <- drawn$centred
-      }
+    predictors <- Map(function(fixed, weights) fixed + rowSums(weights * effects), fixed, weights)
+    draw <- function(at, mean) {
+      family <- fit$responses[[at]]$family
+      if (family == "gaussian") mean[, 1L] + errors[, error_column[at]] else draw_discrete(family, mean)
     }
-    values
+    through_visit(fit, predictors, draw)$values
   }
+}
+
+#' Take the responses in their order within a visit, handing on the visit-level terms
+#' @param fit An "auxlong_mixed".
+#' @param predictors List of matrices: each response's predictors, given the effects.
+#' @param value_of Function of a response's place and its mean, which gives its coded values.
+#' @return A list of two lists by response: `means` given the earlier responses, and `values`.
+#' @noRd
+through_visit <- function(fit, predictors, value_of) {
+  means <- values <- vector("list", length(predictors))
+  for (at in order(is_gaussian(fit$responses))) {
+    for (source in tie_sources(fit, at)) {
+      terms <- centred_terms(values[[source]], means[[source]])
+      predictors[[at]] <- predictors[[at]] + terms %*% tie_weights(fit, at, source)
+    }
+    family <- fit$responses[[at]]$family
+    means[[at]] <- response_mean(family, predictors[[at]], estimates_of(fit, at, "cut"))
+    values[[at]] <- value_of(at, means[[at]])
+  }
+  list(means = means, values = values)
+}
+
+#' A discrete response or its indicators, minus their means; zero where either is unknown
+#' @param values Numeric vector of coded values.
+#' @param mean Matrix from `response_mean()`.
+#' @noRd
+centred_terms <- function(values, mean) {
+  if (ncol(mean) > 1L) {
+    values <- outer(values, seq_len(ncol(mean) - 1L), `==`)
+    mean <- mean[, -1L, drop = FALSE]
+  }
+  centred <- values - mean
+  replace(centred, is.na(centred), 0)
 }
 
 #' A function of no arguments that draws rows of correlated normals
@@ -111,22 +133,16 @@ normal_sampler <- function(covariance, rows) {
   function() matrix(rnorm(rows * nrow(root)), rows) %*% root
 }
 
-#' Draw a discrete response
+#' Draw the coded values of a discrete response
 #' @param family String.
-#' @param mean Matrix from `response_mean()`.
-#' @return A list: the coded `values`, and the `centred` terms that later responses receive, which
-#'   are zero where the mean is unknown.
+#' @inheritParams centred_terms
 #' @noRd
 draw_discrete <- function(family, mean) {
   uniform <- runif(nrow(mean))
-  if (ncol(mean) == 1L) {
-    values <- as.double(if (family == "poisson") qpois(uniform, mean) else uniform < mean)
-    centred <- values - mean
-  } else {
-    values <- rowSums(uniform > cumulative_probabilities(mean)[, -ncol(mean), drop = FALSE])
-    centred <- outer(values, seq_len(ncol(mean) - 1L), `==`) - mean[, -1L, drop = FALSE]
+  if (ncol(mean) > 1L) {
+    return(rowSums(uniform > cumulative_probabilities(mean)[, -ncol(mean), drop = FALSE]))
   }
-  list(values = values, centred = replace(centred, is.na(centred), 0))
+  as.double(if (family == "poisson") qpois(uniform, mean) else uniform < mean)
 }
 
 #' @param probabilities Numeric matrix with a column for each category.

@@ -1,0 +1,125 @@
+#' Plot a fit's mean trajectory against the observed means
+#'
+#' The line is the fitted mean of everyone under follow-up, whether or not their outcome was seen.
+#' The points are the means of the outcomes that were seen. Where those who leave differ from those
+#' who stay the two should part: the gap is the model's correction, not a lack of fit.
+#'
+#' With irregular times, both are means over the rows in ten bins of time. A discrete outcome's
+#' mixed model is averaged over the subject effects, and an ordinal outcome counts as the number
+#' of its category.
+#'
+#' @param x A fit.
+#' @param by The name of a covariate whose groups get a line each, or `FALSE` for one line. By
+#'   default, a covariate with up to six values that is constant within subjects, if there is one.
+#' @param ... Not used.
+#' @return A ggplot.
+#' @examples
+#' plot(joint_fit(fcsrt ~ year + (1 | id), dementia, auxiliary = ~cdr))
+#' @export
+plot.auxlong_fit <- function(x, by = NULL, ...) {
+  means <- fitted_trajectory(x, by)
+  group <- attr(means, "by")
+  mapping <- if (is.null(group)) plot_aes(x = "time") else plot_aes(x = "time", colour = "group")
+  means$line <- "Fitted, everyone"
+  means$point <- "Observed, those seen"
+  ggplot2::ggplot(means, mapping) +
+    ggplot2::geom_line(plot_aes(y = "fitted", linetype = "line"), linewidth = 0.8) +
+    ggplot2::geom_point(plot_aes(y = "observed", shape = "point"), size = 2.2, na.rm = TRUE) +
+    ggplot2::scale_shape_manual(values = 1L) +
+    visit_axis(x$panel) +
+    ggplot2::labs(
+      x = x$panel$time_name, y = mean_label(x$panel$outcome), colour = group, linetype = NULL,
+      shape = NULL
+    ) +
+    plot_theme()
+}
+
+#' The fitted and the observed mean over time
+#' @param fit An "auxlong_fit".
+#' @param by As in `plot.auxlong_fit()`.
+#' @return A data frame: `time`, `group`, `fitted` and `observed`, with the attribute `by`.
+#' @noRd
+fitted_trajectory <- function(fit, by = NULL) {
+  panel <- complete_panel(require_time(fit$panel, "draw a trajectory"), require_covariates = FALSE)
+  by <- trajectory_groups(panel, by)
+  group <- if (is.null(by)) factor(rep.int("All", length(panel$time))) else factor(panel$data[[by]])
+  bin <- panel$visit
+  if (is.null(bin)) bin <- findInterval(panel$time, quantile(panel$time, 1:9 / 10, names = FALSE))
+  first_category <- panel$outcome$family == "ordinal"
+  values <- cbind(
+    time = panel$time, group = as.integer(group),
+    fitted = population_mean(fit, panel$outcome) + first_category,
+    observed = panel$outcome$values + first_category
+  )[!is.na(group), ]
+  cell <- (bin * nlevels(group) + as.integer(group))[!is.na(group)]
+  means <- rowsum(values, cell, na.rm = TRUE) / rowsum(1 - is.na(values), cell)
+  means <- as.data.frame(replace(means, is.nan(means), NA), row.names = FALSE)
+  means$group <- factor(levels(group)[round(means$group)], levels(group))
+  structure(means[!is.na(means$fitted), ], by = by)
+}
+
+#' The covariate whose groups are drawn, or `NULL`; one in an interaction comes first
+#' @param panel List from `new_panel()`.
+#' @inheritParams fitted_trajectory
+#' @noRd
+trajectory_groups <- function(panel, by) {
+  has_few <- function(name, most) {
+    column <- panel$data[[name]]
+    !is.matrix(column) && length(unique(column)) <= most
+  }
+  if (isFALSE(by)) {
+    return(NULL)
+  }
+  if (!is.null(by)) {
+    check_choice(by, "by", setdiff(names(panel$data), panel$id_name))
+    if (!has_few(by, 12L)) abort("`by` must have at most 12 values, but `", by, "` has more.")
+    return(by)
+  }
+  terms <- term_variables(panel$outcome$recipe$fixed$terms)
+  ranked <- all.vars(as.expression(unlist(terms[order(-lengths(terms))])))
+  constant <- intersect(ranked, panel$covariates[!panel$varies[panel$covariates]])
+  Find(function(name) has_few(name, 6L), constant)
+}
+
+#' The outcome's mean on each row, over all subjects with that row's covariates
+#' @inheritParams fitted_trajectory
+#' @param outcome The outcome, with its designs on those rows.
+#' @return A numeric vector; ordinal categories count from zero.
+#' @noRd
+population_mean <- function(fit, outcome) UseMethod("population_mean")
+
+# Right for a Gaussian outcome, and for any population-averaged model.
+#' @export
+population_mean.default <- function(fit, outcome) {
+  if (outcome$family == "ordinal") abort("This fit has no cut points, so its mean cannot be drawn.")
+  predictors <- outcome$x %*% fit$coefficients[colnames(outcome$x)]
+  if (!is.null(outcome$offset)) predictors <- predictors + outcome$offset
+  drop(response_mean(outcome$family, predictors))
+}
+
+#' @export
+population_mean.auxlong_mixed <- function(fit, outcome) {
+  mean <- predicted_values(fit, 1L, outcome, NULL, "marginal")
+  if (is.matrix(mean)) drop(mean %*% (seq_len(ncol(mean)) - 1)) else mean
+}
+
+#' The title of an axis that shows a response's mean
+#' @param response List from `new_response()`.
+#' @noRd
+mean_label <- function(response) {
+  switch(response$family,
+    logit = ,
+    probit = paste0("Probability that ", response$name, " is ", response$levels[2L]),
+    ordinal = paste("Mean category of", response$name),
+    paste("Mean of", response$name)
+  )
+}
+
+#' An x axis that names the visits, if they are few; otherwise `NULL`
+#' @inheritParams trajectory_groups
+#' @noRd
+visit_axis <- function(panel) {
+  if (length(panel$schedule) %in% 1:12) {
+    ggplot2::scale_x_continuous(breaks = panel$schedule, labels = visit_labels(panel))
+  }
+}
