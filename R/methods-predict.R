@@ -170,7 +170,7 @@ row_effects <- function(fit, newdata = NULL, allow_new = FALSE) {
 #' @inheritParams prediction_design
 #' @param kind String: as the solution names it.
 #' @noRd
-estimates_of <- function(fit, which, kind) {
+response_estimates <- function(fit, which, kind) {
   fit$solution$estimates[fit$solution$kind == kind & fit$solution$response == which]
 }
 
@@ -180,7 +180,7 @@ estimates_of <- function(fit, which, kind) {
 #' @noRd
 fixed_predictors <- function(fit, which, design) {
   predictors <- if (design$family == "multinomial") length(design$levels) - 1L else 1L
-  fixed <- design$x %*% matrix(estimates_of(fit, which, "coefficient"), ncol(design$x), predictors)
+  fixed <- design$x %*% matrix(response_estimates(fit, which, "coefficient"), ncol(design$x), predictors)
   if (is.null(design$offset)) fixed else fixed + design$offset
 }
 
@@ -191,7 +191,7 @@ effect_weights <- function(fit, which, design) {
   offsets <- effect_offsets(fit)
   weights <- matrix(0, nrow(design$x), max(offsets))
   weights[, offsets[which] + seq_len(ncol(design$z))] <- design$z
-  loadings <- estimates_of(fit, which, "loading")
+  loadings <- response_estimates(fit, which, "loading")
   for (at in seq_along(loadings)) {
     link <- design$links[[at]]
     weights[, link$effects] <- weights[, link$effects] + loadings[at] * link$design
@@ -209,7 +209,7 @@ predicted_values <- function(fit, which, design, effects, type) {
   if (!is.null(effects)) {
     predictors <- predictors + rowSums(effect_weights(fit, which, design) * effects)
   }
-  cuts <- estimates_of(fit, which, "cut")
+  cuts <- response_estimates(fit, which, "cut")
   values <- switch(type,
     link = predictors,
     response = response_mean(design$family, predictors, cuts),

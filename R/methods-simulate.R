@@ -99,7 +99,7 @@ through_visit <- function(fit, predictors, value_of) {
       predictors[[at]] <- predictors[[at]] + terms %*% tie_weights(fit, at, source)
     }
     family <- fit$responses[[at]]$family
-    means[[at]] <- response_mean(family, predictors[[at]], estimates_of(fit, at, "cut"))
+    means[[at]] <- response_mean(family, predictors[[at]], response_estimates(fit, at, "cut"))
     values[[at]] <- value_of(at, means[[at]])
   }
   list(means = means, values = values)

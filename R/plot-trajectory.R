@@ -26,7 +26,7 @@ plot.auxlong_fit <- function(x, by = NULL, ...) {
     ggplot2::geom_line(plot_aes(y = "fitted", linetype = "line"), linewidth = 0.8) +
     ggplot2::geom_point(plot_aes(y = "observed", shape = "point"), size = 2.2, na.rm = TRUE) +
     ggplot2::scale_shape_manual(values = 1L) +
-    visit_axis(x$panel) +
+    schedule_axis(x$panel) +
     ggplot2::labs(
       x = x$panel$time_name, y = mean_label(x$panel$outcome), colour = group, linetype = NULL,
       shape = NULL
@@ -118,7 +118,7 @@ mean_label <- function(response) {
 #' An x axis that names the visits, if they are few; otherwise `NULL`
 #' @inheritParams trajectory_groups
 #' @noRd
-visit_axis <- function(panel) {
+schedule_axis <- function(panel) {
   if (length(panel$schedule) %in% 1:12) {
     ggplot2::scale_x_continuous(breaks = panel$schedule, labels = visit_labels(panel))
   }
