@@ -153,6 +153,14 @@ with_follow_up <- function(panel, columns, seen) {
   leave_out(panel, outside, "outside follow-up")
 }
 
+#' A column of `follow_up` in plain form; unlike other columns it may be infinite
+#' @inheritParams clean_column
+#' @noRd
+follow_up_column <- function(column, name) {
+  column <- plain_column(column, name, "code")
+  if (is.double(column)) column else clean_column(column, name, "code")
+}
+
 #' Is each subject under follow-up at the given time? Both limits are inside.
 #' @param panel List from [new_panel()].
 #' @param subject Integer vector.

@@ -1,0 +1,155 @@
+# The variables of a formula: evaluated on the panel, with what they learn from it written in.
+
+# Functions whose value at a row depends on that row alone.
+rowwise_functions <- c(
+  "(", "+", "-", "*", "/", "^", "<", ">", "<=", ">=", "==", "!=", "&", "|", "!", "I", "offset",
+  "log", "log2", "log10", "log1p", "exp", "sqrt", "abs", "pmin", "pmax", "factor", "as.factor"
+)
+
+factor_functions <- c("factor", "as.factor", "ordered", "as.ordered")
+
+#' The environment in which a model's terms are evaluated
+#'
+#' It holds copies of the constants and of the user's own functions, so that a saved fit predicts
+#' in a new session, and the splines, so that they need not be attached.
+#' @param model List from [parse_model()].
+#' @param columns Character vector: the names of the data's columns.
+#' @noRd
+formula_scope <- function(model, columns) {
+  names <- all.names(right_sides(model), unique = TRUE)
+  names <- names[!names %in% c(columns, rowwise_functions, ":")]
+  if (!length(names)) {
+    return(model$env)
+  }
+  scope <- new.env(parent = model$env)
+  for (name in names) {
+    value <- get0(name, model$env)
+    if (name %in% c("ns", "bs") && is.null(value)) value <- getExportedValue("splines", name)
+    if (!is.null(value)) assign(name, value, scope)
+  }
+  scope
+}
+
+#' The names that `model.frame()` gives the variables of `terms`
+#' @param terms A `terms` object.
+#' @noRd
+variable_labels <- function(terms) {
+  vapply(as.list(attr(terms, "variables"))[-1L], label_of, "")
+}
+
+#' Let functions see as text the columns that were text, not as the factors that they have become
+#' @param expression Language object.
+#' @param text Character vector: the names of those columns.
+#' @param top Logical: is `expression` a list of variables, which stay factors when bare?
+#' @noRd
+as_written <- function(expression, text, top = FALSE) {
+  if (!length(text) || !is.call(expression) || !any(all.vars(expression) %in% text)) {
+    return(expression)
+  }
+  keeps_factor <- top || called(expression) %in% c(factor_functions, "relevel", "C")
+  for (at in seq_along(expression)[-1L]) {
+    if (is.call(expression[[at]])) {
+      expression[[at]] <- as_written(expression[[at]], text)
+    } else if (!keeps_factor && is.name(expression[[at]]) && label_of(expression[[at]]) %in% text) {
+      expression[[at]] <- call("as.character", expression[[at]])
+    }
+  }
+  expression
+}
+
+#' Write into each variable what it learns from the data
+#' @param variables Call to `list()`.
+#' @param data Data frame.
+#' @inheritParams learn_part
+#' @noRd
+freeze_variables <- function(variables, data, seen, env) {
+  if (all(all.names(variables)[-1L] %in% c(names(data), rowwise_functions))) {
+    return(variables)
+  }
+  columns <- lapply(.subset(data, names(data) %in% all.vars(variables)), take_rows, seen)
+  freeze <- function(expression) {
+    if (!is.call(expression) || !any(all.vars(expression) %in% names(columns))) {
+      return(expression)
+    }
+    if (called(expression) == "function") {
+      return(expression)
+    }
+    value <- evaluate_quietly(expression, columns, env)
+    if (NROW(value) != length(seen)) {
+      return(value)
+    }
+    nested <- which(vapply(as.list(expression), is.call, NA)[-1L]) + 1L
+    for (at in nested) expression[[at]] <- freeze(expression[[at]])
+    makepredictcall(value, expression)
+  }
+  as.call(c(quote(list), lapply(as.list(variables)[-1L], freeze)))
+}
+
+#' Evaluate a term; the caller words what R would warn of, such as the log of a negative number
+#' @param expression Language object.
+#' @inheritParams freeze_variables
+#' @noRd
+evaluate_quietly <- function(expression, data, env) {
+  withCallingHandlers(
+    eval(expression, data, env),
+    warning = function(condition) invokeRestart("muffleWarning"),
+    error = function(failure) {
+      abort("`", label_of(expression), "` cannot be computed: ", conditionMessage(failure), ".")
+    }
+  )
+}
+
+#' One variable of a formula on all rows, finite wherever its columns are known
+#' @inheritParams evaluate_quietly
+#' @inheritParams build_design
+#' @param label Language object: the variable as the user wrote it.
+#' @noRd
+evaluate_variable <- function(expression, data, env, row, label = expression) {
+  if (is.name(expression) && as.character(expression) %in% names(data)) {
+    return(.subset2(data, as.character(expression)))
+  }
+  value <- evaluate_quietly(expression, data, env)
+  if (!typeof(value) %in% c("double", "integer", "logical", "character") ||
+    NROW(value) != length(row)) {
+    abort("`", label_of(label), "` must give one number or category for each row of the data.")
+  }
+  if (is.double(value)) {
+    refuse_extreme(unclass(value), label_of(label), row)
+    if (any(is.nan(unclass(value)))) refuse_undefined(is.nan(unclass(value)), label, data, row)
+  }
+  value
+}
+
+#' Fail if a variable has no value in a row where its columns have theirs
+#' @param undefined Logical vector or matrix.
+#' @inheritParams evaluate_variable
+#' @noRd
+refuse_undefined <- function(undefined, label, data, row) {
+  columns <- .subset(data, names(data) %in% all.vars(label))
+  unknown <- Reduce(`|`, lapply(columns, missing_rows), FALSE)
+  at <- which(rowSums(as.matrix(undefined)) > 0 & !unknown)[1L]
+  if (!is.na(at)) {
+    shown <- vapply(columns, function(column) format_values(column[at]), "")
+    abort(
+      "`", label_of(label), "` is undefined", in_row(row[at]), ", where ",
+      paste0("`", names(columns), "` is ", shown, collapse = " and "),
+      ". Correct the value, or use another transformation."
+    )
+  }
+}
+
+#' The variables of `terms`, as a list
+#' @inheritParams variable_labels
+#' @inheritParams build_design
+#' @noRd
+part_variables <- function(terms, data, row) {
+  frozen <- attr(terms, "predvars")
+  written <- attr(terms, "variables")
+  lapply(seq_len(length(frozen) - 1L) + 1L, function(at) {
+    value <- evaluate_variable(frozen[[at]], data, environment(terms), row, written[[at]])
+    if (is.call(frozen[[at]]) && anyNA(value)) {
+      refuse_undefined(is.na(value), written[[at]], data, row)
+    }
+    value
+  })
+}

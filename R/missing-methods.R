@@ -1,0 +1,221 @@
+# Printing and plotting what missing_summary() found.
+
+#' @rdname missing_summary
+#' @param x,object A result of `missing_summary()`.
+#' @param patterns The number of patterns to show.
+#' @param ... Not used.
+#' @export
+print.auxlong_missing <- function(x, patterns = 8L, ...) {
+  check_number(patterns, "patterns", 1, whole = TRUE)
+  say("Missing outcomes")
+  print_panel(x$panel, cohort = "none")
+  print_patterns(x$patterns, patterns)
+  print_missing_visits(x)
+  if (!is.null(x$differences)) print_differences(x$differences)
+  invisible(x)
+}
+
+#' @rdname missing_summary
+#' @export
+summary.auxlong_missing <- function(object, ...) {
+  structure(object, class = c("summary.auxlong_missing", "auxlong_missing"))
+}
+
+#' @export
+print.summary.auxlong_missing <- function(x, patterns = 30L, ...) {
+  print.auxlong_missing(x, patterns)
+  if (!is.null(x$auxiliaries)) {
+    cat("\nBy visit:\n")
+    print(x$auxiliaries[names(x$auxiliaries) != "time"], digits = 3L, row.names = FALSE)
+  }
+  invisible(x)
+}
+
+#' @rdname missing_summary
+#' @export
+tidy.auxlong_missing <- function(x, ...) x$visits
+
+#' Counts with their percentages: "59 (25%)"
+#' @param count,total Numeric vectors.
+#' @noRd
+with_percent <- function(count, total) {
+  percent <- paste0(" (", formatC(100 * count / total, format = "f", digits = 0L), "%)")
+  paste0(formatC(count, format = "d", big.mark = ","), ifelse(total > 0, percent, ""))
+}
+
+#' @param table Data frame: the `patterns` of a result.
+#' @param most Integer: the number to show.
+#' @noRd
+print_patterns <- function(table, most) {
+  total <- sum(table$subjects)
+  kinds <- tapply(table$subjects, factor(table$kind, unique(table$kind)), sum)
+  cat("\n")
+  say("Subjects: ", paste(names(kinds), with_percent(kinds, rep(total, length(kinds))), collapse = ", "), ".")
+  say("Patterns (o seen, . missing):")
+  shown <- utils::head(table, most)
+  pattern <- ifelse(nchar(shown$pattern) > 50L, paste0(strtrim(shown$pattern, 49L), ">"), shown$pattern)
+  counts <- format(with_percent(shown$subjects, rep(total, nrow(shown))), justify = "right")
+  writeLines(paste(" ", format(pattern), "", counts, "", shown$kind))
+  if (nrow(table) > most) {
+    rest <- counted(total - sum(shown$subjects), "subject")
+    writeLines(paste0("  and ", rest, " in ", counted(nrow(table) - most, "other pattern")))
+  }
+}
+
+#' @param x An "auxlong_missing".
+#' @noRd
+print_missing_visits <- function(x) {
+  visits <- x$visits
+  cat("\n")
+  say("Missing outcomes by `", x$panel$time_name, "`", if (length(x$by)) paste0(" and `", x$by, "`"), ":")
+  shown <- matrix(with_percent(visits$missing, visits$expected), nlevels(visits$visit))
+  dimnames(shown) <- list(paste(" ", levels(visits$visit)), levels(visits$group))
+  print(shown, quote = FALSE, right = TRUE)
+}
+
+#' @param table Data frame: the `differences` of a result.
+#' @noRd
+print_differences <- function(table) {
+  cat("\n")
+  say("Auxiliaries among those seen at the visit before, as mean or share (n):")
+  number <- function(values) ifelse(is.na(values), "-", formatC(values, digits = 3L, format = "fg"))
+  shown <- cbind(
+    Measured = tolower(table$measured),
+    Stay = paste0(number(table$mean_stay), " (", table$n_stay, ")"),
+    Leave = paste0(number(table$mean_leave), " (", table$n_leave, ")"),
+    "Std. difference" = ifelse(is.na(table$difference), "-", sprintf("%.2f", table$difference))
+  )
+  rownames(shown) <- paste(" ", table$auxiliary)
+  print(shown, quote = FALSE, right = TRUE)
+}
+
+#' @rdname missing_summary
+#' @param type `"dropout"`: the share of outcomes missing, by visit and group. `"patterns"`: the
+#'   commonest patterns. `"auxiliary"`: each auxiliary among those who stay and those who leave,
+#'   with 95% intervals.
+#' @export
+plot.auxlong_missing <- function(x, type = c("dropout", "patterns", "auxiliary"), patterns = 12L,
+                                 ...) {
+  switch(check_choice(type, "type", c("dropout", "patterns", "auxiliary")),
+    dropout = plot_missing_visits(x),
+    patterns = plot_patterns(x, check_number(patterns, "patterns", 1, whole = TRUE)),
+    auxiliary = plot_stay_and_leave(x)
+  )
+}
+
+#' An x axis with the visits' labels at their times
+#' @inheritParams print_missing_visits
+#' @noRd
+visit_axis <- function(x) {
+  at <- seq_len(nlevels(x$visits$visit))
+  if (is.null(x$panel$schedule) && is.numeric(x$panel$data[[x$panel$time_name]])) {
+    return(ggplot2::scale_x_continuous(x$panel$time_name))
+  }
+  ggplot2::scale_x_continuous(
+    x$panel$time_name, x$visits$time[at],
+    labels = levels(x$visits$visit), guide = ggplot2::guide_axis(check.overlap = TRUE),
+    expand = ggplot2::expansion(0.08)
+  )
+}
+
+#' @inheritParams print_missing_visits
+#' @noRd
+plot_missing_visits <- function(x) {
+  visits <- x$visits[x$visits$expected > 0L, ]
+  kinds <- c(missing = "Missing", dropped_out = "Dropped out")
+  if (identical(visits$missing, visits$dropped_out)) kinds <- kinds[1L]
+  shares <- do.call(rbind, lapply(names(kinds), function(kind) {
+    cbind(visits, kind = factor(kinds[[kind]], kinds), percent = 100 * visits[[kind]] / visits$expected)
+  }))
+  ggplot2::ggplot(shares, plot_aes(x = "time", y = "percent", colour = "group")) +
+    ggplot2::geom_line(plot_aes(linetype = "kind")) +
+    ggplot2::geom_point(plot_aes(shape = "group"), shares[shares$kind == "Missing", ], size = 2) +
+    ggplot2::scale_shape_manual(values = c(16L, 17L, 15L, 18L, 0:7)) +
+    visit_axis(x) +
+    ggplot2::expand_limits(y = 0) +
+    ggplot2::labs(
+      y = paste0("Missing ", x$panel$outcome$name, " (%)"), colour = x$by, shape = x$by,
+      linetype = NULL
+    ) +
+    plot_theme() +
+    hide_guides(c(if (is.null(x$by)) c("colour", "shape"), if (length(kinds) == 1L) "linetype"))
+}
+
+#' @param aesthetics Character vector: those that get no legend.
+#' @noRd
+hide_guides <- function(aesthetics) {
+  if (length(aesthetics)) do.call(ggplot2::guides, sapply(aesthetics, function(name) "none", simplify = FALSE))
+}
+
+#' @inheritParams print_missing_visits
+#' @param most Integer: the number of patterns to show.
+#' @noRd
+plot_patterns <- function(x, most) {
+  shown <- utils::head(x$patterns, most)
+  marks <- strsplit(shown$pattern, "", fixed = TRUE)
+  tiles <- as_table(list(
+    rank = rep(seq_along(marks), lengths(marks)), visit = sequence(lengths(marks)),
+    outcome = factor(unlist(marks), c("o", "."), c("Seen", "Missing"))
+  ))
+  scheduled <- !is.null(x$panel$schedule)
+  at <- seq_len(if (scheduled) length(x$panel$schedule) else max(tiles$visit))
+  total <- sum(x$patterns$subjects)
+  ggplot2::ggplot(tiles[!is.na(tiles$outcome), ], plot_aes(x = "visit", y = "rank", fill = "outcome")) +
+    ggplot2::geom_tile(width = 0.94, height = 0.88) +
+    ggplot2::scale_x_continuous(
+      if (scheduled) x$panel$time_name else "Visit number", at,
+      labels = if (scheduled) levels(x$visits$visit) else at,
+      guide = ggplot2::guide_axis(check.overlap = TRUE), expand = ggplot2::expansion(add = 0.05)
+    ) +
+    ggplot2::scale_y_reverse(
+      "Subjects", seq_along(marks),
+      labels = with_percent(shown$subjects, rep(total, nrow(shown))), expand = ggplot2::expansion(add = 0.05)
+    ) +
+    ggplot2::scale_fill_manual(
+      x$panel$outcome$name, values = c(Seen = plot_colours[1L], Missing = "grey85")
+    ) +
+    ggplot2::labs(caption = if (nrow(x$patterns) > most) {
+      paste0(
+        "Not shown: ", counted(total - sum(shown$subjects), "subject"), " in ",
+        counted(nrow(x$patterns) - most, "rarer pattern"), "."
+      )
+    }) +
+    plot_theme(scales = FALSE) +
+    ggplot2::theme(panel.grid.major = ggplot2::element_blank(), panel.border = ggplot2::element_blank())
+}
+
+#' @inheritParams print_missing_visits
+#' @noRd
+plot_stay_and_leave <- function(x) {
+  cells <- x$auxiliaries
+  if (is.null(cells)) {
+    abort("There is nothing to compare: give `auxiliary`, seen at a visit after an observed outcome.")
+  }
+  cells[c("low", "high")] <- mean_limits(cells, !cells$auxiliary %in% names(x$panel$auxiliaries))
+  times <- unique(cells$time)
+  dodge <- ggplot2::position_dodge(if (length(times) > 1L) 0.04 * diff(range(times)) else 0.5)
+  axis <- if (length(times) > 1L) visit_axis(x) else ggplot2::labs(x = x$panel$time_name)
+  position <- if (length(times) > 1L) "time" else "visit"
+  ggplot2::ggplot(cells, plot_aes(x = position, y = "mean", colour = "status", shape = "status")) +
+    (if (length(times) > 1L) ggplot2::geom_line(position = dodge, alpha = 0.5)) +
+    ggplot2::geom_linerange(plot_aes(ymin = "low", ymax = "high"), position = dodge, na.rm = TRUE) +
+    ggplot2::geom_point(position = dodge, size = 2) +
+    ggplot2::facet_grid(auxiliary ~ measured, scales = "free_y") +
+    axis +
+    ggplot2::labs(y = "Mean or share, with 95% interval", colour = NULL, shape = NULL) +
+    plot_theme()
+}
+
+#' 95% limits: Student's for a mean of at least three values, Wilson's for a share
+#' @param cells Data frame with `n`, `mean` and `sd`.
+#' @param share Logical vector: which rows are shares.
+#' @noRd
+mean_limits <- function(cells, share) {
+  n <- cells$n
+  centre <- cells$mean
+  margin <- ifelse(n > 2L, qt(0.975, pmax(n - 1, 1)) * cells$sd / sqrt(n), NA)
+  pull <- qnorm(0.975)^2 / n[share]
+  margin[share] <- sqrt(pull * centre[share] * (1 - centre[share]) + pull^2 / 4) / (1 + pull)
+  centre[share] <- (centre[share] + pull / 2) / (1 + pull)
+  list(centre - margin, centre + margin)
+}
