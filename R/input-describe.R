@@ -1,6 +1,6 @@
 # What every printout says about the data, and the warnings that cannot wait for a printout.
 
-missing_codes <- c(-9999, -999, -99, -88, -9, 88, 99, 888, 999, 9999, 99999)
+missing_codes <- c(-9999, -999, -99, -88, -9, 99, 888, 999, 9999, 99999)
 
 #' The accounting lines of a printout
 #' @param panel List from [new_panel()] or [complete_panel()].
@@ -251,7 +251,8 @@ doubt_filtered <- function(auxiliary, panel) {
   }
 }
 
-#' A lone -99 or 999: an extreme that is a usual code, further from the rest than they are wide
+#' A lone -99 or 999: a usual code that lies five standard deviations beyond all other values, or
+#' is the only negative one
 #' @param name String: a column of the panel's data.
 #' @inheritParams describe_panel
 #' @noRd
@@ -266,9 +267,9 @@ doubt_code <- function(name, panel) {
   if (!length(rest)) {
     return(NULL)
   }
-  width <- max(rest) - min(rest)
-  lone <- codes[pmax(min(rest) - codes, codes - max(rest)) > width]
-  if (length(lone) && width > 0) {
+  gap <- pmax(min(rest) - codes, codes - max(rest))
+  lone <- codes[gap > 5 * sd(rest) | (codes <= -88 & min(rest) >= 0)]
+  if (length(lone) && max(rest) > min(rest)) {
     paste0(
       "`", name, "` is ", lone[1L], in_row(min(panel$row[column %in% lone[1L]], na.rm = TRUE)),
       ", far from its other values: probably a code for missing. If so, set it to NA."

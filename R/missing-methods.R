@@ -192,16 +192,23 @@ plot_stay_and_leave <- function(x) {
     abort("There is nothing to compare: give `auxiliary`, seen at a visit after an observed outcome.")
   }
   cells[c("low", "high")] <- mean_limits(cells, !cells$auxiliary %in% names(x$panel$auxiliaries))
-  times <- unique(cells$time)
-  dodge <- ggplot2::position_dodge(if (length(times) > 1L) 0.04 * diff(range(times)) else 0.5)
-  axis <- if (length(times) > 1L) visit_axis(x) else ggplot2::labs(x = x$panel$time_name)
-  position <- if (length(times) > 1L) "time" else "visit"
-  ggplot2::ggplot(cells, plot_aes(x = position, y = "mean", colour = "status", shape = "status")) +
-    (if (length(times) > 1L) ggplot2::geom_line(position = dodge, alpha = 0.5)) +
+  cells$measured <- factor(cells$measured, rev(levels(cells$measured)))
+  span <- diff(range(cells$time))
+  dodge <- ggplot2::position_dodge(if (span > 0) 0.04 * span else 0.3)
+  layout <- if (span > 0) {
+    list(ggplot2::facet_grid(auxiliary ~ measured, scales = "free_y"), visit_axis(x))
+  } else {
+    list(ggplot2::facet_wrap(~auxiliary, scales = "free_y"), ggplot2::labs(x = NULL))
+  }
+  mapping <- plot_aes(
+    x = if (span > 0) "time" else "measured", y = "mean", colour = "status", shape = "status",
+    group = "status"
+  )
+  ggplot2::ggplot(cells, mapping) +
+    ggplot2::geom_line(position = dodge, alpha = 0.5) +
     ggplot2::geom_linerange(plot_aes(ymin = "low", ymax = "high"), position = dodge, na.rm = TRUE) +
     ggplot2::geom_point(position = dodge, size = 2) +
-    ggplot2::facet_grid(auxiliary ~ measured, scales = "free_y") +
-    axis +
+    layout +
     ggplot2::labs(y = "Mean or share, with 95% interval", colour = NULL, shape = NULL) +
     plot_theme()
 }

@@ -156,23 +156,25 @@ stay_and_leave <- function(panel, periods) {
   rows <- which(seen[-length(seen)] & diff(panel$subject) == 0L) + 1L
   cell <- 2L * periods$index[rows] - seen[rows]
   measures <- unlist(lapply(unname(panel$auxiliaries), auxiliary_measures), recursive = FALSE)
-  tables <- Map(function(values, name) {
+  parts <- unlist(lapply(seq_along(measures), function(measure) {
     lapply(0:1, function(lag) {
-      moments <- cell_moments(values[rows - lag], cell)
-      as_table(c(
-        list(
-          auxiliary = factor(rep(name, length(moments$n)), unique(names(measures))),
-          measured = gl(2L, 1L, labels = c("At the visit", "Visit before"))[rep(lag + 1L, length(moments$n))],
-          visit = gl(length(periods$label), 2L, labels = periods$label)[moments$cell],
-          time = rep(periods$time, each = 2L)[moments$cell],
-          status = gl(2L, 1L, labels = c("Stay", "Leave"))[2L - moments$cell %% 2L]
-        ),
-        moments[c("n", "mean", "sd")]
-      ))
+      moments <- cell_moments(measures[[measure]][rows - lag], cell)
+      cells <- length(moments$n)
+      as_table(c(moments, list(measure = rep(measure, cells), lag = rep(lag, cells))))
     })
-  }, measures, names(measures))
-  table <- do.call(rbind, unlist(unname(tables), recursive = FALSE))
-  if (NROW(table)) table
+  }), recursive = FALSE)
+  cells <- do.call(rbind, as.list(parts))
+  if (!NROW(cells)) {
+    return(NULL)
+  }
+  visit <- (cells$cell + 1L) %/% 2L
+  as_table(list(
+    auxiliary = factor(cells$measure, seq_along(measures), names(measures)),
+    measured = factor(cells$lag, 0:1, c("At the visit", "Visit before")),
+    visit = factor(visit, seq_along(periods$label), periods$label), time = periods$time[visit],
+    status = factor(cells$cell %% 2L, 1:0, c("Stay", "Leave")),
+    n = cells$n, mean = cells$mean, sd = cells$sd
+  ))
 }
 
 #' An auxiliary as a named list of numbers to average: itself, or an indicator of each category

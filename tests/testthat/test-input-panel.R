@@ -1,0 +1,170 @@
+trial <- tidy_trial()
+model <- y ~ week * arm + age + (1 | id)
+expect_refusal <- function(code, message) {
+  testthat::expect_error(code, message, fixed = TRUE, class = "auxlong_error")
+}
+
+test_that("the order of the rows does not depend on the user's, even with tied times", {
+  withr::local_seed(2L)
+  ragged <- data.frame(id = sample(20L, 150L, TRUE), x = sample(4L, 150L, TRUE), y = rnorm(150L))
+  sorted <- ragged[do.call(order, ragged), ]
+  for (shuffle in 1:5) {
+    shuffled <- ragged[sample(150L), ]
+    panel <- new_panel(y ~ x + (1 | id), shuffled)
+    expect_identical(panel$outcome$values, sorted$y)
+    expect_identical(shuffled$y[panel$row], sorted$y)
+    expect_identical(panel$sizes, as.vector(table(ragged$id)))
+  }
+})
+
+test_that("families follow the columns' types", {
+  trial$flag <- trial$z > 0
+  trial$coded <- trial$flag + 1
+  trial$grade <- cut(trial$z, c(-Inf, -1, 1, Inf), c("low", "mid", "high"), ordered_result = TRUE)
+  trial$kind <- as.character(trial$grade)
+  trial$rating <- c(0, 0.5, 2)[trial$grade]
+  panel <- new_panel(model, trial, ~ z + flag + coded + grade + kind + rating)
+  expect_identical(
+    unname(vapply(panel$auxiliaries, `[[`, "", "family")),
+    c("gaussian", "logit", "logit", "ordinal", "multinomial", "gaussian")
+  )
+  expect_identical(panel$auxiliaries$coded$values, as.double(trial$flag))
+  expect_match(describe_panel(panel), "`rating` has only .* probably ordinal", all = FALSE)
+  given <- new_panel(model, trial, ~ rating + exp(z), auxiliary_family = list(rating = "ordinal"))
+  expect_identical(given$auxiliaries$rating$values, as.integer(trial$grade) - 1)
+  expect_identical(given$auxiliaries$`exp(z)`$family, "gaussian")
+  expect_false(any(grepl("probably", describe_panel(given))))
+  expect_identical(new_panel(coded ~ week + (1 | id), trial)$outcome$family, "gaussian")
+  expect_identical(colnames(new_panel(grade ~ week + (1 | id), trial)$outcome$x), "week")
+  expect_refusal(new_panel(kind ~ week + (1 | id), trial), "unordered categories")
+  expect_refusal(new_panel(kind ~ week + (1 | id), trial, family = "ordinal"), "order of")
+})
+
+test_that("a schedule is found where subjects share a few times, and only there", {
+  withr::local_seed(3L)
+  schedule <- function(times) new_panel(model, with_column(trial, "week", times))$schedule
+  expect_identical(schedule(trial$week), c(0, 2, 10))
+  expect_equal(schedule(ifelse(trial$id > 9L, trial$week * 0.1 * 3, trial$week * 0.3)), c(0, 0.6, 3))
+  expect_null(schedule(trial$week + runif(180L)))
+  expect_null(schedule(7 * trial$week + (trial$week > 0) * sample(-3:3, 180L, TRUE)))
+  expect_null(schedule(trial$age + trial$week))
+  expect_null(new_panel(model, trial, schedule = FALSE)$schedule)
+  expect_refusal(new_panel(model, trial, schedule = c(0, 2)), "10 in row 3, which is not in")
+})
+
+test_that("visit labels are put in time order", {
+  expect_identical(label_times(c("Week 10", "Baseline", "week 2", "Screening")), c(10, 0, 2, -1))
+  expect_identical(label_times(c("Month 1", "Day 3", "2 weeks")), c(30.4375, 3, 14))
+  expect_identical(label_times(c("baseline_arm_1", "visit_3_arm_2")), c(0, 3))
+  expect_identical(label_times(c("Day -7", "Day 1", "Final")), c(-7, 1, NA))
+  expect_identical(label_times(c("V-1", "V-2")), c(1, 2))
+})
+
+test_that("planned visits are added inside follow-up, in the form of the time column", {
+  trial$end <- ifelse(trial$id <= 10L & trial$id %in% trial$id[is.na(trial$y)], 9, NA)
+  seen <- trial[!is.na(trial$y), ]
+  start <- as.Date("2024-03-01")
+  forms <- list(
+    identity, as.integer, function(x) start + 7 * x, function(x) as.difftime(x, units = "weeks"),
+    function(x) as.POSIXct(start) + 3600 * x
+  )
+  planned <- expand.grid(week = c(0, 2, 6, 10), id = 1:60)
+  planned <- planned[!(planned$week == 10 & planned$id %in% trial$id[!is.na(trial$end)]), ]
+  for (form in forms) {
+    data <- transform(seen, when = form(week), end = form(end))
+    panel <- complete_panel(new_panel(
+      y ~ arm + (1 | id), data,
+      time = "when", schedule = form(c(10, 6, 2, 0)), follow_up = "end"
+    ))
+    expect_equal(panel$data$when, form(planned$week))
+    expect_identical(panel$data$arm, trial$arm[3L * planned$id])
+    expect_equal(missed_visits(panel), nrow(planned) - nrow(seen))
+  }
+  labelled <- with_column(seen, "week", paste("Week", seen$week))
+  planned <- paste("Week", c(0, 2, 6, 10))
+  panel <- complete_panel(new_panel(y ~ (1 | id), labelled, time = "week", schedule = planned))
+  expect_identical(panel$data$week, factor(rep(planned, 60L), planned))
+})
+
+test_that("follow-up must agree with the data", {
+  follow <- function(end) new_panel(model, with_column(trial, "end", end), follow_up = "end")
+  expect_refusal(follow(1), "outside the follow-up")
+  expect_refusal(follow(10 + trial$week), "changes within subject 1")
+  expect_refusal(follow(Sys.Date()), "`end` is a date, but `week` is a number")
+  expect_identical(follow(ifelse(trial$week == 0, 12, NA))$follow_up$end, rep(12, 60L))
+  last <- ave(ifelse(is.na(trial$y), 0, trial$week), trial$id, FUN = max)
+  expect_identical(follow(last)$outcome$values, trial$y[!is.na(trial$y)])
+})
+
+test_that("covariates of missed visits are filled in only where they are determined", {
+  missed <- is.na(trial$y)
+  trial$root <- sqrt(trial$week)
+  blanked <- trial
+  blanked[missed, c("arm", "age", "root")] <- NA
+  formula <- y ~ root * arm + age + (1 | id)
+  expect_identical(
+    new_panel(formula, blanked, time = "week")$outcome$x, new_panel(formula, trial)$outcome$x
+  )
+  blanked$z[missed] <- NA
+  panel <- new_panel(y ~ week + z + (1 | id), blanked, time = "week")
+  expect_match(describe_panel(panel)[1L], paste("left out:", sum(missed), "rows without `z`"))
+  expect_refusal(complete_panel(panel), "The covariate `z` is unknown")
+  expect_identical(is.na(complete_panel(panel, FALSE)$outcome$x[, "z"]), missed)
+})
+
+test_that("a row left out for a covariate is counted, and never passes for a missed visit", {
+  panel <- new_panel(model, with_column(trial, "age", NA, c(1L, 4:6)))
+  expect_match(describe_panel(panel)[1L], "4 rows without `age`, and with them 1 subject")
+  expect_equal(missed_visits(panel), sum(is.na(trial$y[-(4:6)])))
+  expect_refusal(complete_panel(panel), "`age` is missing in row 1,")
+})
+
+test_that("a plain mixed model takes replicates and a missing time as lme4 does, and says so", {
+  panel <- new_panel(model, with_column(trial[c(1L, 1:180), ], "week", NA, 5L))
+  expect_match(describe_panel(panel), "1 row without `week`", all = FALSE)
+  expect_match(describe_panel(panel), "1 row repeats a visit", all = FALSE)
+})
+
+test_that("doubtful values are pointed out, and ordinary ones are not", {
+  for (code in c(-99, 999)) {
+    expect_warning(
+      new_panel(model, with_column(trial, "y", code, 4L)), paste("`y` is", code, "in row 4"),
+      class = "auxlong_warning"
+    )
+  }
+  expect_silent(new_panel(model, with_column(trial, "age", 99, 1:3)))
+  expect_warning(new_panel(model, trial[!is.na(trial$y), ], ~z), "never seen where `y` is missing")
+  expect_silent(new_panel(model, with_column(trial, "y", trial$z + sin(1:180)), ~z))
+  expect_match(describe_panel(new_panel(model, trial), mmrm = TRUE), "as a factor", all = FALSE)
+})
+
+test_that("codes and ranges are categories, while damaged numbers are not", {
+  clean <- function(...) clean_column(c(...), "x")
+  expect_identical(levels(clean("1", "2", "3+", " ")), c("1", "2", "3+"))
+  expect_length(levels(clean("<5", "5-10", ">10")), 3L)
+  expect_length(levels(clean(sprintf("%03d", 1:40))), 40L)
+  expect_length(levels(clean_column(factor(1:40), "x")), 40L)
+  expect_refusal(clean("1", "0", "."), "\".\" in row 3")
+  expect_refusal(clean(1:20, "refused"), "\"refused\" in row 21")
+  expect_refusal(clean(paste0(1:20, "%")), "numbers as text")
+})
+
+test_that("labelled columns are numbers or categories, and the printout says which", {
+  skip_if_not_installed("haven")
+  trial$arm <- haven::labelled(as.integer(trial$arm), c(control = 1L, drug = 2L))
+  trial$week <- haven::labelled(trial$week, c(Baseline = 0, "Week 2" = 2, "Week 10" = 10))
+  trial$age <- haven::labelled(trial$age, c(Refused = -9))
+  lines <- describe_panel(new_panel(model, trial))
+  expect_match(lines, "`arm` was used as categories", all = FALSE)
+  expect_match(lines, "`week` was used as a number", all = FALSE)
+  expect_match(lines, "`age` was used as a number", all = FALSE)
+  lines <- describe_panel(new_panel(y ~ factor(week) + as.numeric(arm) + (1 | id), trial))
+  expect_match(lines, "`arm` was used as a number", all = FALSE)
+  expect_match(lines, "`week` was used as categories", all = FALSE)
+})
+
+test_that("64-bit integers keep all their digits", {
+  skip_if_not_installed("bit64")
+  digits <- c("9007199254740993", "9223372036854775807", "-1000000000", "-1", "0", NA)
+  expect_identical(integer64_text(bit64::as.integer64(digits)), digits)
+})
