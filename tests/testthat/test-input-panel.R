@@ -132,7 +132,7 @@ test_that("doubtful values are pointed out, and ordinary ones are not", {
       class = "auxlong_warning"
     )
   }
-  expect_silent(new_panel(model, with_column(trial, "age", 99, 1:3)))
+  expect_silent(new_panel(model, with_column(trial, "age", 39 + trial$id)))
   expect_warning(new_panel(model, trial[!is.na(trial$y), ], ~z), "never seen where `y` is missing")
   expect_silent(new_panel(model, with_column(trial, "y", trial$z + sin(1:180)), ~z))
   expect_match(describe_panel(new_panel(model, trial), mmrm = TRUE), "as a factor", all = FALSE)
