@@ -1,0 +1,206 @@
+# The times at which subjects could have come, and the visit model's design there.
+#
+# On a grid each possible visit is a binary row. In continuous time the visits are a Poisson
+# process, whose log-likelihood is the sum of the log-rate over the visits less the integral of the
+# rate over the window. Both parts are Poisson rows (Berman and Turner 1992): a count of zero at each
+# quadrature node, exposed for the node's weight, and a count of one at each visit, exposed for an
+# instant.
+
+most_risk_rows <- 1e7
+
+# The pooled range of times is cut into this many panels, each with three Gauss-Legendre nodes.
+time_panels <- 6L
+
+#' The log of an instant: too short for the rate during it to count
+#' @inheritParams check_windows
+#' @noRd
+instant_offset <- function(record) log(diff(record$range)) - 28
+
+#' A record with its visit model
+#' @inheritParams visit_test
+#' @param history Logical: may the model use values from the previous visit?
+#' @param ... The other arguments of [visit_record()].
+#' @return The record, with `model` (from [parse_model()]), its `recipe`, and the `omitted` columns.
+#' @noRd
+modelled_record <- function(..., subjects, visits, history = FALSE) {
+  record <- visit_record(..., subjects = subjects, visits = visits)
+  panel <- record$panel
+  if (panel$outcome$family == "ordinal") abort("Visits are not modelled for an ordinal outcome.")
+  check_windows(record)
+  outcome <- panel$outcome$model
+  random <- if (!history) all.vars(as.expression(outcome$random))
+  model <- if (is.null(visits)) outcome else parse_model(visits, "visits")
+  if (!is.null(visits) && length(model$random)) {
+    abort("`visits` takes fixed terms only: the subject effects are added to it for you.")
+  }
+  timetable <- new_timetable(panel, c(all.vars(model$fixed), random), all.vars(outcome$response))
+  if (is.null(visits)) {
+    record$omitted <- if (!history) intersect(timetable$unknown, all.vars(model$fixed))
+    model$fixed <- terms_without(model, record$omitted)
+    if (history) model$fixed <- call("+", model$fixed, call("I", outcome$response))
+  }
+  record$model <- list(fixed = model$fixed, env = model$env)
+  if (!history) refuse_unknown_between(record, timetable, random)
+  record$recipe <- visit_recipe(record$model, record)
+  with_subjects(record, timetable, subjects)
+}
+
+#' A model's fixed terms with an intercept, without offsets and without some columns
+#' @param model List from [parse_model()].
+#' @param columns Character vector.
+#' @noRd
+terms_without <- function(model, columns) {
+  terms <- terms_of(model$fixed, model$env)
+  variables <- as.list(attr(terms, "variables"))[-1L]
+  each <- lapply(seq_along(attr(terms, "term.labels")), function(term) {
+    Reduce(function(left, right) call(":", left, right), variables[attr(terms, "factors")[, term] > 0L])
+  })
+  kept <- Filter(function(term) !any(all.vars(term) %in% columns), each)
+  if (length(kept)) Reduce(function(left, right) call("+", left, right), kept) else 1
+}
+
+#' Fail if a model needs a column at times when nobody measured it
+#' @param record List from [visit_record()], with the `model`.
+#' @inheritParams with_subjects
+#' @param random Character vector: the variables of the outcome's random terms.
+#' @noRd
+refuse_unknown_between <- function(record, timetable, random) {
+  if (!length(record$panel$outcome$blocks)) {
+    abort("`formula` needs a random term, such as `(1 | id)`: it is what the visits depend on.")
+  }
+  unknown <- intersect(timetable$unknown, c(all.vars(record$model$fixed), random))
+  if (length(unknown)) {
+    abort(
+      quoted(unknown), " is known only at the visits, but is needed between them. Use a baseline ",
+      "value or a function of `", record$panel$time_name, "`. For visits driven by what was seen ",
+      "earlier, use `visit_fit(method = \"weighting\")`."
+    )
+  }
+}
+
+#' The recipe of a visit model, learnt at the visits
+#' @inheritParams terms_without
+#' @inheritParams check_windows
+#' @noRd
+visit_recipe <- function(model, record) {
+  response <- list(name = "the visits", values = record$panel$outcome$values, family = "poisson")
+  response <- with_design(response, model, record$panel)
+  replace(response$recipe, "columns", list(seq_len(ncol(response$x) + length(response$aliased))))
+}
+
+#' The rows at which some spans of time are at risk
+#' @inheritParams check_windows
+#' @param from,to Numeric vectors: the limits of each span, both inside it.
+#' @return A list of `span`, `time` and, in continuous time, `offset`.
+#' @noRd
+span_rows <- function(record, from, to) {
+  if (!is.null(record$times)) {
+    slack <- 0.01 * min(diff(record$times))
+    first <- findInterval(from - slack, record$times) + 1L
+    count <- check_risk_rows(findInterval(to + slack, record$times) - first + 1L)
+    return(list(span = rep.int(seq_along(from), count), time = record$times[sequence(count, first)]))
+  }
+  edges <- c(-Inf, record$range[1L] + diff(record$range) * seq_len(time_panels - 1L) / time_panels, Inf)
+  first <- findInterval(from, edges)
+  count <- (findInterval(to, edges, left.open = TRUE) - first + 1L) * (to > from)
+  check_risk_rows(3 * count)
+  span <- rep(rep.int(seq_along(from), count), each = 3L)
+  panel <- rep(sequence(count, first), each = 3L)
+  start <- pmax(from[span], edges[panel])
+  width <- pmin(to[span], edges[panel + 1L]) - start
+  list(
+    span = span, time = start + width * (0.5 + sqrt(0.15) * c(-1, 0, 1)),
+    offset = log(width * c(5, 8, 5) / 18)
+  )
+}
+
+#' @param count Numeric vector: the rows of each span; a negative number is none.
+#' @noRd
+check_risk_rows <- function(count) {
+  count <- pmax(count, 0L)
+  if (sum(as.double(count)) > most_risk_rows) {
+    abort(
+      "The visit model would have ", counted(sum(as.double(count)), "row"), "; the limit is ",
+      counted(most_risk_rows, "row"), ". Use fewer subjects, or fewer `times` or none."
+    )
+  }
+  count
+}
+
+#' The rows of some spans together with the visits that fall in them, span by span
+#' @inheritParams span_rows
+#' @param visit Integer vector: visits of the record.
+#' @param span Integer vector: the span of each.
+#' @return The list of [span_rows()], with each row's `visit` (or `NA`) and `event`: one for an
+#'   unscheduled visit, `NA` for a scheduled one, and zero otherwise.
+#' @noRd
+risk_rows <- function(record, from, to, visit, span) {
+  rows <- span_rows(record, from, to)
+  rows$visit <- rep(NA_integer_, length(rows$span))
+  if (is.null(record$times)) {
+    instant <- rep(instant_offset(record), length(visit))
+    rows <- Map(c, rows, list(span, record$time[visit], instant, visit))
+    rows <- lapply(rows, `[`, order(rows$span, method = "radix"))
+  } else {
+    first <- match(span, rows$span)
+    steps <- match(record$time[visit], record$times) - match(rows$time[first], record$times)
+    rows$visit[first + steps] <- visit
+  }
+  rows$event <- as.double(!is.na(rows$visit))
+  rows$event[which(record$scheduled[rows$visit])] <- NA
+  rows
+}
+
+#' Whole windows at risk, with the designs of the visit model (`x`, `offset`) and of the effects (`z`)
+#' @param record List from [modelled_record()].
+#' @param subjects Integer vector: those whose visits count.
+#' @param blanks Integer vector: subjects to add once more, as if they had never come.
+#' @noRd
+window_rows <- function(record, subjects, blanks = integer()) {
+  everyone <- c(subjects, blanks)
+  span <- match(record$subject, subjects)
+  rows <- risk_rows(record, record$start[everyone], record$end[everyone], seq_along(span), span)
+  rows$sizes <- tabulate(rows$span, length(everyone))
+  data <- timetable_at(record$timetable, everyone[rows$span], rows$time)
+  with_visit_design(rows, data, replace(record$recipe, "random", record$panel$outcome$recipe["random"]))
+}
+
+#' Add the visit model's design to rows at risk, without the columns that are aliased there
+#' @param rows List from [risk_rows()].
+#' @param data Data frame: the covariates at those rows.
+#' @param recipe List from [visit_recipe()].
+#' @noRd
+with_visit_design <- function(rows, data, recipe) {
+  design <- withCallingHandlers(
+    build_design(recipe, data, row = rep(NA_integer_, nrow(data))),
+    auxlong_error = function(failure) {
+      abort(
+        "The model cannot be computed between the visits. ", conditionMessage(failure),
+        " Give the possible visits in `times`, or a simpler model in `visits`."
+      )
+    }
+  )
+  aliased <- aliased_columns(design$x, which(!is.na(rows$event)))
+  rows$x <- design$x[, setdiff(seq_len(ncol(design$x)), aliased), drop = FALSE]
+  rows$aliased <- colnames(design$x)[aliased]
+  rows$z <- design$z
+  rows$family <- if (is.null(rows$offset)) "logit" else "poisson"
+  if (!is.null(design$offset)) rows$offset <- design$offset + if (is.null(rows$offset)) 0 else rows$offset
+  rows
+}
+
+#' The line of a printout that shows the visit model
+#' @inheritParams window_rows
+#' @inheritParams with_visit_design
+#' @param rest String: what the model has besides its fixed terms.
+#' @noRd
+describe_visit_model <- function(record, rows, rest) {
+  paste0(
+    "Visit model: ", if (is.null(record$times)) "log rate" else "logit", " ~ ",
+    deparse1(record$model$fixed), rest, ".",
+    if (length(record$omitted)) {
+      paste0(" Left out of it, being unknown between the visits: ", quoted(record$omitted), ".")
+    },
+    if (length(rows$aliased)) paste0(" Left out of it, being aliased: ", quoted(rows$aliased), ".")
+  )
+}

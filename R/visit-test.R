@@ -1,0 +1,246 @@
+#' Test whether visits depend on the subject effects
+#'
+#' A score test that those who come more often, or come at certain times, have the same subject
+#' effects as the others. If they do not, a mixed model or GEE is biased; see [visit_bias()] for
+#' how much, and [visit_fit()] for a correction.
+#'
+#' @section Method:
+#' Only the null model is fitted: the outcome's mixed model, and apart from it a regression of the
+#' visit rate on `visits`, with a gamma frailty for people who simply come more often. The score is
+#' the sum over subjects of their excess visits times their predicted effects, and its variance is
+#' the sandwich. It has mean zero whatever the visits' own distribution, so the size does not rest
+#' on the visit model, nor on listing those who never came. The test is of dependence *given the
+#' covariates*: the terms of `visits` and the length of follow-up are added to the outcome's null
+#' model.
+#'
+#' The statistic has one degree of freedom, for dependence on the subject's current deviation
+#' \eqn{z(t)'b} (eq. 22 of the paper). `components` also has a test for each effect (eq. 23) and for
+#' all of these together, which finds dependences that cancel in the current deviation.
+#'
+#' With `scheduled`, the paper's own check is added: a Wald test that the trend in time is the same
+#' at scheduled and unscheduled visits.
+#'
+#' @section Limits:
+#' The outcome's mean must be rightly specified. Visits driven only by outcomes that were seen
+#' earlier also lead to rejection, though a mixed model is then valid. Dependence on the outcome's
+#' passing error is not found. The test needs about 50 subjects with repeated visits, and a large
+#' p-value does not prove that visits are ignorable.
+#'
+#' @section Visits and windows:
+#' A visit is a row with an outcome. The window in which a subject could have come decides the
+#' answer, and the last visit is never its end. Without `follow_up`, everyone's window is the range
+#' of all times; where the data plainly contradict that, an error asks for `follow_up`. The check
+#' cannot see every case, so give `follow_up` whenever windows differ. Visits at the very start of
+#' the window are taken as scheduled if nearly everyone has one, or far more than at any other time.
+#'
+#' The visit model needs its covariates between the visits. It can use those that are constant
+#' within a subject, advance with time (as age does), or are functions of time. The default model
+#' leaves the others out, and says so.
+#'
+#' @inheritParams auxlong_data
+#' @param data A data frame, tibble or data.table with one row per visit, in any order. See
+#'   [auxlong_data].
+#' @param family The outcome's family: `gaussian()`, `binomial()` (logit or probit) or `poisson()`.
+#'   By default numbers are Gaussian, and a logical or two categories binomial.
+#' @param times The grid of possible visits; the visit model then has the logit link. Without it
+#'   time is continuous, and visits are a Poisson process with the log link.
+#' @param scheduled The name of a logical column that marks the scheduled visits. They give their
+#'   outcomes, but are not events of the visit process.
+#' @param subjects A data frame of everyone eligible, those who never came included, with the id,
+#'   the visit model's covariates and the `follow_up` columns.
+#' @param visits A one-sided formula for the visit rate. By default, the outcome's fixed terms.
+#' @return An `htest`, with `components` (a data frame of all tests; `z` is positive where subjects
+#'   with higher outcomes come more often) and, given `scheduled`, `trend`.
+#' @inherit visit_process references
+#' @examples
+#' set.seed(1)
+#' visits <- simulate_visits(3000, visit_process(mean = 0.5))
+#' visit_test(y ~ time * group + (time | id), visits, time = "time")
+#' @export
+visit_test <- function(formula, data, time = NULL, times = NULL, follow_up = NULL, scheduled = NULL,
+                       subjects = NULL, visits = NULL, family = NULL, id = NULL) {
+  record <- modelled_record(formula, data, family, id, time, times, follow_up, scheduled,
+    subjects = subjects, visits = visits
+  )
+  everyone <- which(record$eligible)
+  risk <- window_rows(record, everyone)
+  outcome <- outcome_at(model_outcome(record$panel), record$row)
+  null <- with_columns(outcome, nuisance_columns(record, risk, outcome$z))
+  job <- mixed_job(list(sizes = record$count[everyone]), list(null))
+  scores <- engine("visit_score", c(job, list(risk = risk)), explain_visits(list(null)))
+  for (problem in solution_problems(scores$null, list(null))) warn(problem)
+  components <- score_components(scores, colnames(outcome$z))
+  test <- list(
+    statistic = c(`chi-squared` = components$statistic[1L]), parameter = c(df = 1),
+    p.value = components$p.value[1L], method = "Score test of informative visits",
+    data.name = deparse1(formula), components = components,
+    trend = if (!is.null(scheduled)) scheduled_trend(record, outcome),
+    problems = solution_problems(scores$null, list(null)),
+    description = c(describe_visit_model(record, risk, " + frailty"), describe_record(record)),
+    call = named_call(match.call(), "visit_test"), format_version = 1L
+  )
+  structure(test, class = c("visit_test", "htest"))
+}
+
+#' A modelled response on other rows
+#' @param response List from [model_outcome()].
+#' @param rows Integer vector: its rows, `NA` for one where it is not seen.
+#' @noRd
+outcome_at <- function(response, rows) {
+  for (field in c("values", "x", "offset", "z")) response[[field]] <- take_rows(response[[field]], rows)
+  response
+}
+
+#' A response with those further columns that its fixed design does not explain
+#' @inheritParams outcome_at
+#' @param columns Numeric matrix.
+#' @noRd
+with_columns <- function(response, columns) {
+  x <- cbind(response$x, columns)
+  response$x <- x[, setdiff(seq_len(ncol(x)), aliased_columns(x, seq_len(nrow(x)))), drop = FALSE]
+  response
+}
+
+#' What drives the number of visits without being informative, at the visits
+#' @inheritParams window_rows
+#' @param risk List from [window_rows()].
+#' @param z Numeric matrix: the design of the effects at the visits.
+#' @noRd
+nuisance_columns <- function(record, risk, z) {
+  length <- (record$end - record$start)[record$subject]
+  cbind(risk$x[match(seq_along(record$row), risk$visit), , drop = FALSE], z * (length - length[1L]))
+}
+
+#' The `explain` of `engine()` for the models of visits
+#' @inheritParams mixed_job
+#' @noRd
+explain_visits <- function(responses) {
+  function(code, index) {
+    switch(code,
+      visit_model_stalled = ,
+      no_information = "The visit model cannot be fitted. Give a simpler one in `visits`.",
+      visit_model_separated = paste(
+        "The visit model predicts some visits, or their absence, perfectly, so the weights are",
+        "undefined. Give a simpler one in `visits`, or mark the `scheduled` visits."
+      ),
+      too_many_dimensions = "The model has too many subject effects. Use fewer random terms.",
+      explain_mixed(responses)(code, index)
+    )
+  }
+}
+
+#' The tests in each direction and in all together
+#' @param scores List: the engine's `total` and `variance`, the current deviation first.
+#' @param effects Character vector: the effects' names.
+#' @noRd
+score_components <- function(scores, effects) {
+  deviation <- sqrt(diag(scores$variance))
+  if (!isTRUE(deviation[1L] > 0)) {
+    abort(
+      "There is nothing to test: subjects do not differ in their effects, or the covariates ",
+      "explain how often they came."
+    )
+  }
+  z <- ifelse(deviation > 0, scores$total / deviation, 0)
+  axes <- eigen(scores$variance / tcrossprod(ifelse(deviation > 0, deviation, 1)), symmetric = TRUE)
+  kept <- axes$values > 1e-8
+  together <- sum(crossprod(axes$vectors[, kept], z)^2 / axes$values[kept])
+  table <- as_table(list(
+    term = c("current deviation", effects, "all"), z = c(z, NA), statistic = c(z^2, together),
+    df = c(rep(1, length(z)), sum(kept))
+  ))
+  table$p.value <- pchisq(table$statistic, table$df, lower.tail = FALSE)
+  if (identical(effects, "(Intercept)")) table[1L, ] else table
+}
+
+#' The trend at unscheduled visits less that at scheduled ones, or `NULL` if it has no estimate
+#' @inheritParams window_rows
+#' @param outcome List from [outcome_at()], on the visits.
+#' @noRd
+scheduled_trend <- function(record, outcome) {
+  time <- record$time - mean(record$time)
+  apart <- with_columns(outcome, cbind(1, time, !record$scheduled))
+  both <- with_columns(apart, time * !record$scheduled)
+  at <- ncol(both$x)
+  if (at == ncol(apart$x)) {
+    return(NULL)
+  }
+  solution <- solve_mixed(list(sizes = record$count[record$count > 0L]), list(both))
+  for (problem in solution_problems(solution, list(both))) warn("The check of trends: ", problem)
+  se <- sqrt(solution_vcov(solution, "model")[at, at])
+  wald_table("unscheduled - scheduled trend", solution$estimates[at], se)
+}
+
+#' @rdname visit_test
+#' @param x,object A result of `visit_test()`.
+#' @param digits Significant digits.
+#' @param ... Not used.
+#' @export
+print.visit_test <- function(x, digits = 4L, ...) {
+  p_values <- function(p) vapply(p, format.pval, "", digits = 2L, eps = 1e-4, scientific = FALSE)
+  say(x$method)
+  for (problem in x$problems) say("WARNING: ", problem)
+  for (line in c(paste("Model:", x$data.name), x$description)) say(line)
+  table <- x$components
+  shown <- cbind(
+    z = ifelse(is.na(table$z), "", sprintf("%.2f", table$z)),
+    `Chi-squared` = sprintf("%.2f", table$statistic), df = table$df,
+    `p-value` = p_values(table$p.value)
+  )
+  rownames(shown) <- table$term
+  cat("\nDependence of the visits on:\n")
+  print(shown, quote = FALSE, right = TRUE)
+  if (!is.null(x$trend)) print_section("The paper's check, per unit of time", x$trend, digits)
+  cat("\n")
+  say(visit_verdict(x))
+  invisible(x)
+}
+
+#' What follows from a test, in plain words
+#' @param test A "visit_test".
+#' @noRd
+visit_verdict <- function(test) {
+  table <- test$components
+  remedy <- paste(
+    "A model that ignores this may be biased: `visit_bias()` says where, and `visit_fit()`",
+    "corrects it."
+  )
+  if (test$p.value < 0.05) {
+    side <- if (table$z[1L] > 0) "higher" else "lower"
+    return(paste("Subjects whose outcomes run", side, "come more often.", remedy))
+  }
+  if (table$p.value[nrow(table)] < 0.01) {
+    return(paste("Visits depend on the subject effects, though not on their current sum.", remedy))
+  }
+  "There is no clear sign that visits depend on the subject effects. That does not prove that they do not."
+}
+
+#' @rdname visit_test
+#' @export
+summary.visit_test <- function(object, ...) object
+
+#' @rdname visit_test
+#' @export
+tidy.visit_test <- function(x, ...) {
+  trend <- if (!is.null(x$trend)) {
+    z <- x$trend$statistic
+    data.frame(term = x$trend$term, z = z, statistic = z^2, df = 1, p.value = x$trend$p.value)
+  }
+  rbind(x$components, trend)
+}
+
+#' @rdname visit_test
+#' @export
+plot.visit_test <- function(x, ...) {
+  table <- tidy(x)
+  table <- table[!is.na(table$z), ]
+  table$term <- factor(table$term, rev(table$term))
+  table$zero <- 0
+  ggplot2::ggplot(table, plot_aes(x = "z", y = "term")) +
+    ggplot2::geom_vline(xintercept = qnorm(c(0.025, 0.975)), linetype = 2, colour = plot_grey) +
+    ggplot2::geom_vline(xintercept = 0, colour = plot_grey) +
+    ggplot2::geom_segment(plot_aes(xend = "zero", yend = "term"), colour = plot_colours[1L]) +
+    ggplot2::geom_point(colour = plot_colours[1L], size = 2.5) +
+    ggplot2::labs(x = "z statistic (dashed: the 5% level)", y = "Dependence of the visits on") +
+    plot_theme()
+}
