@@ -2,7 +2,7 @@
 
 use crate::family::Family;
 use numeric::Columns;
-use numeric::lanes::exp;
+use numeric::lanes::{add_scaled, exp};
 use numeric::special::normal_cdf;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,10 +30,13 @@ pub struct Predictor<'a> {
 }
 
 impl Predictor<'_> {
+    /// The predictor of a subject with these `effects`, at the cells from `first` on.
     #[inline(always)]
-    pub fn at(&self, cell: usize, effects: &[f64]) -> f64 {
-        let random = effects.iter().enumerate().map(|(k, a)| self.random[(cell, k)] * a);
-        self.fixed[cell] + random.sum::<f64>()
+    pub fn fill(&self, first: usize, effects: &[f64], target: &mut [f64]) {
+        target.copy_from_slice(&self.fixed[first..][..target.len()]);
+        for (k, &effect) in effects.iter().enumerate() {
+            add_scaled(target, effect, &self.random.column(k)[first..]);
+        }
     }
 }
 

@@ -5,7 +5,7 @@
 
 use super::scenario::{Link, Scenario};
 use crate::family::Family;
-use numeric::lanes::dot;
+use numeric::lanes::{add_scaled, dot, vectorised};
 use numeric::streams::{Stream, stream};
 use numeric::{Failure, Result, Workers};
 use rand::{Rng, RngExt, SeedableRng};
@@ -38,58 +38,104 @@ pub struct Draws {
     pub cut_off: usize,
 }
 
+/// One subject's random numbers and predictors; the space is kept from one subject to the next.
+struct Subject {
+    /// The outcome at time t has the key `key` + t.
+    key: u64,
+    effects: Vec<f64>,
+    /// By time: the outcome's linear predictor, and the visit's before the last outcome seen.
+    outcome: Vec<f64>,
+    visit: Vec<f64>,
+    /// By time: the link's inverse at `visit`.
+    chance: Vec<f64>,
+}
+
 pub fn simulate(scenario: &Scenario, request: &Request, workers: &Workers) -> Result<Vec<Draws>> {
     let (count, times) = (request.profiles.len(), scenario.times());
-    let cost = 8.0 * (count * times) as f64;
-    workers.map_chunks(count, CHUNK_CELLS.div_ceil(times), cost, |subjects| {
-        let mut draws = Draws::default();
-        let mut effects = vec![0.0; scenario.now.random.cols];
-        for subject in subjects {
-            draw_subject(scenario, request, subject, &mut effects, &mut draws)?;
+    let cost = 5.0 * (count * times) as f64;
+    workers.map_chunks(count, CHUNK_CELLS.div_ceil(times), cost, |numbers| {
+        let (mut draws, mut subject) = (Draws::default(), Subject::new(scenario));
+        for number in numbers {
+            let mut rng = stream(request.seed, request.skipped + number);
+            let first = (request.profiles[number] as usize - 1) * times;
+            subject.draw(scenario, first, &mut rng)?;
+            subject.attend(scenario, request, first, &mut rng, &mut draws)?;
+            draws.subject.resize(draws.time.len(), number as i32 + 1);
         }
         Ok(draws)
     })
 }
 
-fn draw_subject(
-    scenario: &Scenario,
-    request: &Request,
-    subject: usize,
-    effects: &mut [f64],
-    draws: &mut Draws,
-) -> Result<()> {
-    let process = &scenario.process;
-    let mut rng = stream(request.seed, request.skipped + subject);
-    let key = rng.next_u64();
-    let frailty: f64 = StandardNormal.sample(&mut rng);
-    effects.fill_with(|| StandardNormal.sample(&mut rng));
-    let tendency = process.frailty * frailty + dot(process.effects, effects);
-    let first = (request.profiles[subject] as usize - 1) * scenario.times();
-    let mut history = 0.0;
-    for (time, &scheduled) in process.scheduled.iter().enumerate() {
-        let (cell, key) = (first + time, key.wrapping_add(time as u64));
-        let now = scenario.now.at(cell, effects);
-        let mean = if process.response_scale { scenario.conditional_mean(now) } else { now };
-        let mut predictor = process.baseline[cell] + tendency + history + process.mean * mean;
+impl Subject {
+    fn new(scenario: &Scenario) -> Self {
+        let (effects, by_time) = (vec![0.0; scenario.now.random.cols], vec![0.0; scenario.times()]);
+        Self { key: 0, effects, outcome: by_time.clone(), visit: by_time.clone(), chance: by_time }
+    }
+
+    /// Draws the effects of a subject whose cells start at `first`, and computes the predictors.
+    fn draw(&mut self, scenario: &Scenario, first: usize, rng: &mut Stream) -> Result<()> {
+        let process = &scenario.process;
+        self.key = rng.next_u64();
+        let frailty: f64 = StandardNormal.sample(rng);
+        self.effects.fill_with(|| StandardNormal.sample(rng));
+        let tendency = process.frailty * frailty + dot(process.effects, &self.effects);
+        self.visit.fill(tendency);
         if process.lagged != 0.0 {
-            let (earlier, key) =
-                (scenario.earlier.at(cell, effects), key.wrapping_sub(process.lag as u64));
-            predictor += process.lagged * draw_outcome(scenario, earlier, key)?;
+            scenario.earlier.fill(first, &self.effects, &mut self.outcome);
+            for (time, &earlier) in self.outcome.iter().enumerate() {
+                let key = self.key.wrapping_add(time as u64).wrapping_sub(process.lag as u64);
+                self.visit[time] += process.lagged * draw_outcome(scenario, earlier, key)?;
+            }
         }
-        draws.cut_off += usize::from(process.link == Link::Log && !scheduled && predictor > 0.0);
-        let chance = process.link.probability(predictor) * process.factor[cell];
-        let observed = rng.random::<f64>() < chance || scheduled;
-        if observed || request.keep_all {
-            let outcome = draw_outcome(scenario, now, key)?;
-            history = if observed { process.last_seen * outcome } else { history };
-            draws.subject.push(subject as i32 + 1);
-            draws.time.push(time as i32 + 1);
-            draws.outcome.push(outcome);
-            draws.observed.extend(request.keep_all.then_some(observed));
-            draws.effects.extend_from_slice(if request.keep_effects { effects } else { &[] });
+        vectorised(
+            #[inline(always)]
+            || self.predict(scenario, first),
+        );
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn predict(&mut self, scenario: &Scenario, first: usize) {
+        let process = &scenario.process;
+        scenario.now.fill(first, &self.effects, &mut self.outcome);
+        add_scaled(&mut self.visit, 1.0, &process.baseline[first..]);
+        for (visit, &eta) in self.visit.iter_mut().zip(&self.outcome) {
+            let mean = if process.response_scale { scenario.conditional_mean(eta) } else { eta };
+            *visit += process.mean * mean;
+        }
+        for (chance, &visit) in self.chance.iter_mut().zip(&self.visit) {
+            *chance = process.link.probability(visit);
         }
     }
-    Ok(())
+
+    /// Goes through the possible visits, and adds those that are kept to `draws`.
+    fn attend(
+        &self,
+        scenario: &Scenario,
+        request: &Request,
+        first: usize,
+        rng: &mut Stream,
+        draws: &mut Draws,
+    ) -> Result<()> {
+        let (process, mut history) = (&scenario.process, 0.0);
+        for (time, &scheduled) in process.scheduled.iter().enumerate() {
+            let visit = self.visit[time] + history;
+            let chance =
+                if history == 0.0 { self.chance[time] } else { process.link.probability(visit) };
+            draws.cut_off += usize::from(process.link == Link::Log && !scheduled && visit > 0.0);
+            let observed = rng.random::<f64>() < chance * process.factor[first + time] || scheduled;
+            if observed || request.keep_all {
+                let key = self.key.wrapping_add(time as u64);
+                let outcome = draw_outcome(scenario, self.outcome[time], key)?;
+                history = if observed { process.last_seen * outcome } else { history };
+                draws.time.push(time as i32 + 1);
+                draws.outcome.push(outcome);
+                draws.observed.extend(request.keep_all.then_some(observed));
+                draws.effects.extend(if request.keep_effects { &self.effects[..] } else { &[] });
+            }
+        }
+        Ok(())
+    }
 }
 
 /// The outcome with this linear predictor: the same `key` gives the same draw.
