@@ -17,15 +17,19 @@ fit_visits_jointly <- function(record, nodes, call) {
   blanks <- blank_subjects(record)
   risk <- window_rows(record, came, blanks$subject)
   basis <- effect_basis(outcome, record$row)
-  responses <- joint_responses(outcome_at(outcome, record$row[risk$visit]), risk, basis)
-  job <- c(mixed_job(risk, responses, nodes = nodes), list(tallies = c(rep(1, length(came)), blanks$tally)))
-  solution <- engine("fit_mixed", job, explain_visits(responses))
+  solve <- function(rows) {
+    responses <- joint_responses(outcome_at(outcome, record$row[rows$visit]), rows, basis)
+    job <- c(mixed_job(rows, responses, nodes = nodes), list(tallies = c(rep(1, length(came)), blanks$tally)))
+    job$responses[[2L]]$trials <- rows$trials
+    in_user_basis(engine("fit_mixed", job, explain_visits(responses)), basis)
+  }
+  solution <- solve(condensed_rows(risk, record))
+  if (predictor_swing(solution, risk) > most_condensed_swing) solution <- solve(risk)
   if (solution$status == "converged" && !solution$identified) {
     abort("The joint model is not identified. Use fewer random terms, or a simpler `visits`.")
   }
-  problems <- solution_problems(solution, responses)
+  problems <- solution_problems(solution, list(outcome))
   for (problem in problems) warn(problem)
-  solution <- in_user_basis(solution, basis)
   part <- outcome_part(solution, record, outcome)
   instants <- if (is.null(record$times)) sum(!record$scheduled) * instant_offset(record) else 0
   new_fit(
@@ -59,6 +63,51 @@ blank_subjects <- function(record) {
   group <- distinct_rows(lapply(columns, take_rows, who), length(who))
   count <- as.double(tabulate(group, max(group, 0L)))
   list(subject = who[!duplicated(group)], tally = if (record$listed) count else -count)
+}
+
+#' The rows at risk, with each subject's time between the visits on a few Gauss nodes
+#' @inheritParams joint_responses
+#' @inheritParams fit_visits_jointly
+#' @return The same fields as `risk`, and on a grid each row's `trials`.
+#' @noRd
+condensed_rows <- function(risk, record) {
+  grid <- risk$family == "logit"
+  if (length(attr(record$recipe$fixed$terms, "offset"))) {
+    return(risk)
+  }
+  exposure <- if (grid) as.double(!is.na(risk$event)) else exp(risk$offset) * is.na(risk$visit)
+  rows <- engine("condense_risk", list(
+    sizes = risk$sizes, time = risk$time, exposure = exposure, design = cbind(risk$x, risk$z),
+    visits = as.integer(!is.na(risk$visit))
+  ))
+  visit <- risk$visit[rows$source]
+  fixed <- seq_len(ncol(risk$x))
+  list(
+    family = risk$family, sizes = rows$sizes, visit = visit,
+    event = ifelse(is.na(visit), 0, risk$event[rows$source]),
+    x = rows$design[, fixed, drop = FALSE], z = rows$design[, -fixed, drop = FALSE],
+    trials = if (grid) rows$exposure,
+    offset = if (!grid) replace(log(rows$exposure), !is.na(visit), instant_offset(record))
+  )
+}
+
+# Up to this swing the condensed rows give a subject's expected visits to about five digits.
+most_condensed_swing <- 9
+
+#' How far a visit predictor can travel within a window, with effects three deviations out
+#' @inheritParams covariance_units
+#' @inheritParams joint_responses
+#' @noRd
+predictor_swing <- function(solution, risk) {
+  rows <- if (risk$family == "logit") seq_along(risk$span) else which(is.na(risk$visit))
+  same <- diff(risk$span[rows]) == 0L
+  steps <- function(design) diff(design[rows, , drop = FALSE])[same, , drop = FALSE]
+  own <- seq_len(ncol(risk$z))
+  delta <- sum(utils::tail(solution$estimates[solution$kind == "loading"], 1L))
+  z <- steps(risk$z)
+  variance <- rowSums((z %*% joint_covariance(solution)[own, own]) * z)
+  fixed <- steps(risk$x %*% visit_model_table(solution, colnames(risk$x))$estimate)
+  max(rowsum(abs(fixed) + 3 * abs(delta) * sqrt(pmax(variance, 0)), risk$span[rows][-1L][same]), 0)
 }
 
 #' The basis in which the effects are fitted, or `NULL` for their own
@@ -111,6 +160,14 @@ covariance_units <- function(solution) {
     pair[c(solution$response[at], solution$source[at]) == 2L] <- size
     replace(matrix(0, size, size), rbind(pair, rev(pair)), 1)
   })
+}
+
+#' The covariance of the outcome's effects and the visits' own
+#' @inheritParams covariance_units
+#' @noRd
+joint_covariance <- function(solution) {
+  estimates <- solution$estimates[solution$kind == "effect_covariance"]
+  Reduce(`+`, Map(`*`, covariance_units(solution), estimates))
 }
 
 #' A solution whose effects and their covariances are those that the user wrote
@@ -174,7 +231,7 @@ visit_model_table <- function(solution, terms) {
 visit_dependence <- function(solution, effects, basis) {
   at <- solution$kind == "effect_covariance"
   units <- covariance_units(solution)
-  joint <- Reduce(`+`, Map(`*`, units, solution$estimates[at]))
+  joint <- joint_covariance(solution)
   own <- seq_along(effects)
   slopes <- diag(length(at))[solution$kind == "loading", , drop = FALSE]
   estimate <- drop(slopes %*% solution$estimates)

@@ -31,6 +31,7 @@ impl ModelJob {
             values: job.reals("values"),
             fixed: job.matrix("x"),
             offset: job.optional_reals("offset"),
+            trials: job.optional_reals("trials"),
             random: job.matrix("z"),
             clusters: job.integers("clusters").iter().map(|&cluster| cluster as usize).collect(),
             links: links

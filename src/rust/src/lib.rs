@@ -29,6 +29,7 @@ const TASKS: &[(&str, Task)] = &[
     ("fit_gee", gee::fit),
     ("few_values", panel::few_values),
     ("find_visits", panel::find_visits),
+    ("condense_risk", visits::condense_risk),
     ("fit_mixed", fit::fit_mixed),
     ("fit_marginal", marginal::fit),
     ("impute", impute::impute),

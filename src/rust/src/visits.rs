@@ -3,6 +3,7 @@
 use crate::convert::{self, Job};
 use crate::fit::{self, ModelJob};
 use engine::subjects::Subjects;
+use engine::visits::condense::{Rows, condense};
 use engine::visits::intensity::Risk;
 use engine::visits::limits::{CellLimits, limits};
 use engine::visits::scenario::{Link, Predictor, Process, Scenario};
@@ -10,7 +11,7 @@ use engine::visits::score::score_test;
 use engine::visits::simulate::{Draws, Request, simulate};
 use engine::visits::weighting::{Visits, fit_weighted};
 use extendr_api::prelude::*;
-use numeric::{Result, Workers};
+use numeric::{Matrix, Result, Workers};
 
 fn flags(job: &Job, name: &str) -> Vec<bool> {
     job.integers(name).iter().map(|&flag| flag != 0).collect()
@@ -113,6 +114,26 @@ pub fn visit_weighting(job: &Job, workers: &Workers) -> Result<Robj> {
         intensity = fit.intensity,
         intensity_covariance = convert::matrix(&fit.intensity_covariance),
         converged = fit.converged
+    );
+    Ok(fields.into())
+}
+
+pub fn condense_risk(job: &Job, workers: &Workers) -> Result<Robj> {
+    let given = Rows {
+        subjects: &job.subjects(),
+        time: job.reals("time"),
+        exposure: job.reals("exposure"),
+        design: job.matrix("design"),
+        visits: &flags(job, "visits"),
+    };
+    let subjects = condense(&given, workers)?;
+    let rows: Vec<_> = subjects.iter().flatten().collect();
+    let design = Matrix::from_fn(rows.len(), given.design.cols, |row, col| rows[row].design[col]);
+    let fields = list!(
+        sizes = subjects.iter().map(|rows| rows.len() as i32).collect_robj(),
+        source = rows.iter().map(|row| row.source.map(|source| source as i32 + 1)).collect_robj(),
+        exposure = rows.iter().map(|row| row.exposure).collect_robj(),
+        design = convert::matrix(&design)
     );
     Ok(fields.into())
 }

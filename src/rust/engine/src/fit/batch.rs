@@ -26,6 +26,7 @@ pub struct Cells {
     pub seen: usize,
     /// The known part of the predictor, on the user's scale: the offset, and a Gaussian's centre.
     pub known: usize,
+    pub trials: Option<usize>,
     /// One where the value is unknown, but takes part.
     pub unknown: usize,
 }
@@ -214,6 +215,9 @@ fn read_response(standard: &Standard, cells: &Cells, rows: &[u32; WIDTH], target
     if let Some(offset) = standard.response.offset {
         target[cells.known] = gather(offset, rows, present);
     }
+    if let (Some(cell), Some(trials)) = (cells.trials, standard.response.trials) {
+        target[cell] = gather(trials, rows, seen);
+    }
     target[cells.value] = gather(standard.response.values, rows, seen);
     if standard.response.is_gaussian() {
         let design = target[cells.fixed.clone()].iter().zip(&standard.least_squares);
@@ -228,9 +232,18 @@ fn place_cells(layout: &Layout) -> Vec<Cells> {
     let place = |standard: &&Standard| {
         let fixed = next..next + standard.fixed.cols;
         let random = fixed.end..fixed.end + standard.random_size();
-        let value = random.end;
+        let trials = standard.response.trials.map(|_| random.end);
+        let value = random.end + usize::from(trials.is_some());
         next = value + 4;
-        Cells { fixed, random, value, seen: value + 1, known: value + 2, unknown: value + 3 }
+        Cells {
+            fixed,
+            random,
+            trials,
+            value,
+            seen: value + 1,
+            known: value + 2,
+            unknown: value + 3,
+        }
     };
     layout.responses.iter().map(place).collect()
 }

@@ -22,6 +22,9 @@ pub struct Response<'a> {
     /// Without an intercept for an ordinal response, whose cut points take its place.
     pub fixed: Columns<'a>,
     pub offset: Option<&'a [f64]>,
+    /// For an untied logit response: each row counts y eta - trials log(1 + exp(eta)), so that a
+    /// few rows can stand for many.
+    pub trials: Option<&'a [f64]>,
     /// The design of the response's own subject effects.
     pub random: Columns<'a>,
     /// A number for each own effect. Effects of one number, in any responses, are freely

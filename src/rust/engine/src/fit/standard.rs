@@ -132,7 +132,10 @@ fn working_response<'a>(response: &Response<'a>, rows: &[usize]) -> Cow<'a, [f64
     };
     let mut working = match response.family {
         Family::Gaussian => Cow::Borrowed(values),
-        Family::Logit => binary(1.2),
+        Family::Logit => match response.trials {
+            Some(trials) => linear(0.0, (mean(values, rows) / mean(trials, rows)).ln(), 0.0),
+            None => binary(1.2),
+        },
         Family::Probit => binary(0.7),
         Family::Poisson => return rough_log_rates(response, rows).into(),
         Family::Ordinal { levels } => linear(0.0, 0.0, 6.0 / levels as f64),

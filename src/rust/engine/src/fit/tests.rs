@@ -52,6 +52,7 @@ fn with_model(
             random: columns(0, effects[r]),
             clusters: vec![usize::from(borrows); effects[r]],
             links: if borrows { vec![link] } else { vec![] },
+            trials: None,
             tied: tie == Tie::Full,
         }
     };

@@ -1,5 +1,6 @@
 //! Informative visits (McCulloch, Neuhaus and Olin 2016).
 
+pub mod condense;
 pub mod intensity;
 pub mod limits;
 pub mod scenario;

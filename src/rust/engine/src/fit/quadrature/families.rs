@@ -62,6 +62,23 @@ pub fn observe(
     }
 }
 
+/// The same for the successes of some binary trials, less the binomial coefficient.
+#[inline(always)]
+pub fn observe_trials(block: &Block, seen: Observation, trials: Lanes, visit: &mut Visit) {
+    let eta = visit.inputs[block.inner.start];
+    let odds = eta.exp();
+    let failure = Lanes::ONE / (odds + 1.0);
+    let expected = trials * odds * failure;
+    let scalar = Scalar {
+        probability: Lanes::ONE,
+        log: seen.value * eta + trials * failure.ln(),
+        score: seen.value - expected,
+        curvature: -expected * failure,
+        centred: [Lanes::ZERO; 3],
+    };
+    scalar.record(block, seen.present, visit);
+}
+
 /// A response with one inner slot, eta. Its density is `probability` exp(`log`).
 struct Scalar {
     probability: Lanes,

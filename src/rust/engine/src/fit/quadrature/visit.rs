@@ -4,7 +4,7 @@
 //! predictors. A backward sweep then carries the derivatives through those additions.
 
 use super::Order;
-use super::families::{Category, Observation, ln_factorial, observe};
+use super::families::{Category, Observation, ln_factorial, observe, observe_trials};
 use super::slots::{Block, Slots};
 use crate::family::Family;
 use crate::fit::gaussian::kernel::half;
@@ -121,7 +121,10 @@ impl Visit {
                     self.complete(block, unknown, completions.digits[b], &mut seen);
                 self.values[b] = seen.value;
             }
-            observe(block, &given.categories[b], seen, order, self);
+            match block.cells.trials {
+                Some(cell) => observe_trials(block, seen, given.cells[cell], self),
+                None => observe(block, &given.categories[b], seen, order, self),
+            }
         }
         for block in &given.slots.gaussian {
             self.receive(block);
