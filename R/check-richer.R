@@ -57,7 +57,7 @@ richer_covariances <- function(fit) {
   marginal <- function(structure, within = NULL) {
     function() marginal_fit(panel, fit$responses, structure, within, FALSE, NULL)
   }
-  unstructured <- if (length(panel$schedule) <= 12L) {
+  unstructured <- if (length(panel$schedule) %in% 2:12 && all(is_gaussian(fit$responses))) {
     list("an unstructured covariance" = marginal("unstructured"))
   }
   if (inherits(fit, "auxlong_marginal")) {

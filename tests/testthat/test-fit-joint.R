@@ -1,0 +1,206 @@
+set.seed(3)
+cohort <- mixed_cohort(150, 0:3, slopes = 0.3, missing = 0.3)
+slopes <- y ~ time * arm + (time | id)
+intercepts <- y ~ time + (1 | id)
+
+# The default model of the first auxiliary, without fitting it.
+default_model <- function(formula, d, auxiliary, ..., association = "full") {
+  panel <- suppressWarnings(new_panel(formula, d, auxiliary, ...))
+  model_responses(panel, association)[[2L]]
+}
+
+expect_same_fit <- function(a, b) {
+  expect_equal(c(logLik(a)), c(logLik(b)), tolerance = 1e-8)
+  expect_equal(tidy(a)[c("estimate", "std.error")], tidy(b)[c("estimate", "std.error")], tolerance = 1e-5)
+}
+
+test_that("two Gaussian responses equal nlme on the stacked data", {
+  d <- cohort[cohort$id <= 60, ]
+  stacked <- na.omit(rbind(
+    data.frame(d[c("id", "time")], k = 1L, value = d$y),
+    data.frame(d[c("id", "time")], k = 2L, value = d$gauss)
+  ))
+  stacked$which <- factor(stacked$k)
+  for (reml in c(FALSE, TRUE)) {
+    peer <- nlme::lme(value ~ 0 + which + which:time, stacked, ~ 0 + which | id,
+      nlme::corSymm(form = ~ k | id / time), nlme::varIdent(form = ~ 1 | which),
+      method = if (reml) "REML" else "ML"
+    )
+    fit <- joint_fit(intercepts, d, gauss ~ time + (1 | id), reml = reml)
+    expect_equal(c(logLik(fit)), c(logLik(peer)), tolerance = 1e-7)
+    expect_equal(unname(coef(fit)), unname(fixef(peer)[c(1L, 3L)]), tolerance = 1e-4)
+  }
+})
+
+test_that("the default auxiliary has a mean for each visit, in interactions too", {
+  formula <- y ~ sqrt(time) * arm + age + offset(age / 50) + (time | id)
+  written <- gauss ~ factor(time) * arm + age + (time | id)
+  fit <- joint_fit(formula, cohort, ~gauss)
+  expect_same_fit(fit, joint_fit(formula, cohort, written))
+  expect_output(print(fit), "gauss ~ factor\\(time\\) \\+ arm \\+ age \\+ factor\\(time\\):arm")
+  # The formula's own clock need not be `time`.
+  days <- transform(cohort, day = 30 * time)
+  expect_same_fit(joint_fit(formula, days, ~gauss, time = "day"), fit)
+})
+
+test_that("irregular times get a spline, and never visit levels", {
+  d <- transform(cohort, time = time + runif(length(time), 0, 0.9))
+  auxiliary <- default_model(slopes, d, ~gauss)
+  expect_identical(ncol(auxiliary$x), 10L)
+  expect_true(spans(auxiliary$x, new_panel(slopes, d)$outcome$x))
+  two_clocks <- transform(d, weight = rnorm(length(time)))
+  expect_error(joint_fit(y ~ time + weight + (1 | id), two_clocks, ~gauss), "`time` is needed")
+})
+
+test_that("with nothing missing, a curved auxiliary leaves the outcome's estimates alone", {
+  d <- transform(mixed_cohort(100, 0:3), gauss = gauss + time^2)
+  expect_equal(coef(joint_fit(intercepts, d, ~gauss)), coef(lm(y ~ time, d)), tolerance = 1e-6)
+})
+
+test_that("an auxiliary gets the random terms that its design identifies", {
+  for (name in c("gauss", "binary", "grade")) {
+    sparse <- cohort
+    sparse[[name]][sparse$time %in% 1:2] <- NA
+    auxiliary <- default_model(slopes, sparse, reformulate(name))
+    expect_identical(colnames(auxiliary$z), "(Intercept)")
+    expect_match(auxiliary$notes, "no random term in `time`")
+    expect_identical(ncol(default_model(slopes, cohort, reformulate(name))$z), 2L)
+    written <- reformulate(c("time", "(time | id)"), name)
+    expect_error(joint_fit(slopes, sparse, written), "not identified", class = "auxlong_error")
+  }
+})
+
+test_that("an auxiliary measured at other times has no visit-level association", {
+  between <- transform(cohort, time = time + 0.5, y = NA)
+  d <- rbind(transform(cohort, gauss = NA), between)
+  fit <- joint_fit(slopes, d, ~gauss)
+  expect_same_fit(fit, joint_fit(slopes, d, ~gauss, association = "correlated"))
+  expect_match(fit$notes, "no visit-level association")
+})
+
+test_that("one value per subject gives one fit, whether or not it is repeated", {
+  for (name in c("gauss", "binary")) {
+    once <- repeated <- cohort
+    once[[name]][once$time > 0] <- NA
+    repeated[[name]] <- cohort[[name]][cohort$time == 0][cohort$id]
+    fit <- joint_fit(slopes, repeated, reformulate(name))
+    expect_same_fit(fit, suppressWarnings(joint_fit(slopes, once, reformulate(name))))
+    expect_length(grep("loading", names(coef(fit, "association"))), 2L)
+    written <- reformulate(c("time", "(1 | id)"), name)
+    expect_error(joint_fit(slopes, repeated, written), "not identified", class = "auxlong_error")
+  }
+})
+
+test_that("a category that is empty at a visit leaves the outcome's estimates sound", {
+  d <- cohort
+  d$kind[d$time == 0 & d$kind == "c"] <- "b"
+  expect_no_warning(fit <- joint_fit(intercepts, d, ~kind))
+  expect_true(fit$converged)
+  expect_output(print(fit), "`kind` is separated")
+  ratio <- sqrt(diag(vcov(fit)) / diag(vcov(mixed_fit(intercepts, d))))
+  expect_lt(max(abs(ratio - 1)), 0.15)
+})
+
+test_that("an auxiliary that never reverts still gives a converged fit", {
+  d <- transform(cohort, binary = ave(binary * (time > 0), id, FUN = cummax))
+  expect_no_warning(fit <- joint_fit(intercepts, d, ~binary))
+  expect_true(fit$converged)
+})
+
+test_that("a category seen only at missing outcomes is merged or untied, with a warning", {
+  d <- cohort
+  d$y[d$grade == "high" | d$kind == "c"] <- NA
+  expect_warning(fit <- joint_fit(intercepts, d, ~grade), "merged", class = "auxlong_warning")
+  expect_same_fit(fit, joint_fit(intercepts, d, ~ I(grade != "low")))
+  expect_warning(fit <- joint_fit(intercepts, d, ~kind), "no visit-level", class = "auxlong_warning")
+  expect_same_fit(fit, joint_fit(intercepts, d, ~kind, association = "correlated"))
+})
+
+test_that("past four dimensions discrete auxiliaries keep intercepts, and past six it is refused", {
+  expect_identical(ncol(default_model(slopes, cohort, ~ binary + grade)$z), 2L)
+  for (auxiliary in list(
+    default_model(slopes, cohort, ~ binary + grade + count, auxiliary_family = list(count = poisson)),
+    default_model(slopes, with_gaps(cohort, "grade", 0.1), ~ binary + grade)
+  )) {
+    expect_identical(ncol(auxiliary$z), 1L)
+    expect_match(auxiliary$notes, "quadrature dimensions")
+  }
+  written <- lapply(c("binary", "event", "grade", "kind"), reformulate, termlabels = "(time | id)")
+  expect_error(joint_fit(slopes, cohort, written), "8 quadrature.*shared", class = "auxlong_error")
+})
+
+test_that("dimensions are counted as the engine counts them", {
+  small <- cohort[cohort$id <= 40, ]
+  for (d in list(small, with_gaps(small, "binary", 0.1))) {
+    for (association in c("full", "correlated", "shared")) {
+      for (fit in list(
+        joint_fit(intercepts, d, ~ gauss + binary, association = association),
+        suppressWarnings(joint_fit(binary ~ time + (1 | id), d, ~y, binomial(), NULL, association))
+      )) {
+        expect_identical(quadrature_dimensions(fit$responses), fit$solution$dimensions)
+      }
+    }
+  }
+})
+
+test_that("under || an auxiliary's terms are correlated with the outcome's matching ones", {
+  formula <- y ~ time + (time || id)
+  fit <- joint_fit(formula, cohort, ~gauss)
+  expect_identical(unname(VarCorr(fit)$id != 0), (matrix(1, 2L, 2L) %x% diag(2L)) == 1)
+  expect_same_fit(fit, joint_fit(formula, cohort, gauss ~ factor(time) + (0 + time | id) + (1 | id)))
+})
+
+test_that("subjects without an outcome still count", {
+  d <- cohort
+  d$y[d$id <= 30] <- NA
+  fit <- joint_fit(intercepts, d, ~gauss)
+  expect_identical(nrow(ranef(fit)$id), 150L)
+  expect_lt(vcov(fit)[1L, 1L], vcov(joint_fit(intercepts, d[d$id > 30, ], ~gauss))[1L, 1L])
+})
+
+test_that("row order, labels, units and threads do not change the fit", {
+  for (auxiliary in c(~gauss, ~grade, ~ binary + gauss)) {
+    fit <- joint_fit(intercepts, cohort, auxiliary)
+    shuffled <- cohort[sample(nrow(cohort)), ]
+    expect_identical(tidy(joint_fit(intercepts, shuffled, auxiliary)), tidy(fit))
+    one_thread <- withr::with_options(list(auxlong.threads = 1), update(fit))
+    expect_identical(tidy(one_thread), tidy(fit))
+    relabelled <- transform(cohort, id = paste0("p", sample(150)[id]), binary = 1 - binary)
+    expect_same_fit(joint_fit(intercepts, relabelled, auxiliary), fit)
+    rescaled <- transform(cohort, y = 1e6 * y, time = 365 * time, gauss = 5 - gauss / 1e3)
+    expect_equal(
+      tidy(joint_fit(intercepts, rescaled, auxiliary))$statistic, tidy(fit)$statistic,
+      tolerance = 1e-5
+    )
+  }
+})
+
+test_that("names that are not syntactic stay text", {
+  d <- setNames(cohort[c("id", "time", "y", "grade")], c("the id", "week %s", "y {1}", "a `b`"))
+  fit <- joint_fit(`y {1}` ~ `week %s` + (1 | `the id`), d, ~`a \`b\``)
+  expect_same_fit(fit, joint_fit(intercepts, cohort, ~grade))
+  expect_output(print(summary(fit)), "factor(week %s)", fixed = TRUE)
+})
+
+test_that("requests that make no sense are refused", {
+  refused <- function(pattern, ...) {
+    expect_error(joint_fit(intercepts, cohort, ...), pattern, class = "auxlong_error")
+  }
+  refused("needs `auxiliary`")
+  refused("`association`", ~gauss, association = "both")
+  refused("`within`", ~gauss, within = "cs")
+  refused("`binary` is not", ~binary, reml = TRUE)
+  refused("`time` is not one", gauss ~ time + (time | id), association = "shared")
+})
+
+test_that("a skewed auxiliary earns a warning that names its transformation", {
+  d <- simulate_dropout(500, "lognormal")
+  expect_warning(fit <- joint_fit(intercepts, d, ~z), "`log\\(z\\)`", class = "auxlong_warning")
+  expect_output(print(fit), "is skewed")
+  expect_no_warning(joint_fit(intercepts, d, ~ log(z)))
+  expect_no_warning(joint_fit(intercepts, d, ~ I(log(z) + 10)))
+  # A small group with a high mean is not skew.
+  d$rare <- d$id <= 50
+  expect_no_warning(joint_fit(y ~ time + rare + (1 | id), d, ~ I(log(z) + 10 * rare)))
+  expect_warning(joint_fit(intercepts, d, ~ I(-z)), "log\\(1 - I\\(-z\\)\\)")
+})

@@ -1,0 +1,43 @@
+set.seed(5)
+cohort <- mixed_cohort(100, 0:3, slopes = 0.15, missing = 0.2)
+base <- mixed_fit(y ~ time + (1 | id), cohort)
+
+test_that("tests of fixed terms equal lme4's, after refitting", {
+  skip_if_not_installed("lme4")
+  peer <- suppressMessages(anova(
+    lme4::lmer(y ~ time + (1 | id), cohort), lme4::lmer(y ~ factor(time) + arm + (1 | id), cohort)
+  ))
+  ours <- anova(mixed_fit(y ~ factor(time) + arm + (1 | id), cohort), base)
+  expect_equal(as.matrix(ours), as.matrix(peer), tolerance = 1e-6, ignore_attr = TRUE)
+  expect_identical(tidy(ours)$term, c("base", "model 1"))
+})
+
+test_that("a test of a variance uses the boundary's mixture", {
+  tail <- function(table, df) pchisq(table$Chisq[2L], df, lower.tail = FALSE)
+  slope <- anova(base, update(base, . ~ time + (time | id)))
+  expect_equal(slope[["Pr(>Chisq)"]][2L], mean(tail(slope, 1:2)))
+  expect_output(print(slope), "boundary")
+  shared <- joint_fit(y ~ time + (1 | id), cohort, ~gauss, association = "shared")
+  joint <- anova(shared, update(shared, association = "correlated"), update(shared, association = "full"))
+  expect_equal(joint[["Pr(>Chisq)"]][2L], tail(joint, 1L) / 2)
+  expect_equal(joint[["Pr(>Chisq)"]][3L], tail(joint[-1L, ], 1L))
+  several <- anova(base, update(base, . ~ time + (time + I(time^2) | id)), refit = FALSE)
+  expect_output(print(several), "upper bound")
+})
+
+test_that("fits that cannot be compared are refused", {
+  refused <- function(other, pattern, ...) {
+    expect_error(anova(base, other, ...), pattern, class = "auxlong_error")
+  }
+  joint <- joint_fit(y ~ time + (1 | id), cohort, ~gauss)
+  refused(joint, "different data")
+  refused(update(base, . ~ . + age, data = with_gaps(cohort, "age", 0.05)), "different data")
+  refused(update(base, . ~ . + age, data = transform(cohort, y = y + 1)), "different data")
+  refused(update(base, . ~ arm + age + (1 | id)), "special case")
+  refused(update(base, . ~ time + arm + (0 + time | id)), "special case")
+  refused(update(base, . ~ . + arm), "REML", refit = FALSE)
+  refused(lm(y ~ time, cohort), "two or more")
+  richer_mean <- update(joint, . ~ . + arm + age, association = "correlated")
+  expect_error(anova(joint, richer_mean), "special case", class = "auxlong_error")
+  expect_warning(AIC(base, joint), "different data", class = "auxlong_warning")
+})
