@@ -26,7 +26,10 @@ fit_parameters <- function(fit, effects, type = NULL) {
 #' The covariance of the solution's estimates; the sandwich may need the fit to be run again
 #' @inheritParams fit_parameters
 #' @noRd
-estimate_covariance <- function(fit, type = NULL) {
+estimate_covariance <- function(fit, type = NULL) UseMethod("estimate_covariance")
+
+#' @export
+estimate_covariance.default <- function(fit, type = NULL) {
   type <- if (is.null(type)) fit$se else check_choice(type, "type", c("model", "sandwich"))
   solution <- fit$solution
   if (type == "sandwich" && is.null(solution$influence)) {
@@ -78,7 +81,10 @@ reported_scale <- function(fit) {
 #' A name for each of the solution's estimates
 #' @inheritParams fit_parameters
 #' @noRd
-parameter_names <- function(fit) {
+parameter_names <- function(fit) UseMethod("parameter_names")
+
+#' @export
+parameter_names.default <- function(fit) {
   solution <- fit$solution
   places <- covariance_places(fit)
   errors <- if (length(fit$responses) > 1L) paste0(response_names(fit), ": Residual") else "Residual"

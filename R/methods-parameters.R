@@ -157,7 +157,10 @@ effect_offsets <- function(fit) {
 #' followed by all responses' errors
 #' @inheritParams response_names
 #' @noRd
-covariance_places <- function(fit) {
+covariance_places <- function(fit) UseMethod("covariance_places")
+
+#' @export
+covariance_places.default <- function(fit) {
   solution <- fit$solution
   offsets <- effect_offsets(fit)
   owners <- cbind(solution$response, solution$source)

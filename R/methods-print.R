@@ -122,7 +122,10 @@ coefficient_heading <- function(fit, se) {
 #' Print the method, whatever went wrong, the models and the data
 #' @param fit An "auxlong_mixed".
 #' @noRd
-print_mixed_header <- function(fit) {
+print_mixed_header <- function(fit) UseMethod("print_mixed_header")
+
+#' @export
+print_mixed_header.default <- function(fit) {
   ties <- c(
     full = "correlated subject effects and a visit-level association",
     correlated = "correlated subject effects", shared = "shared subject effects"

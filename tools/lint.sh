@@ -6,6 +6,9 @@ if [ "$1" = rust ]; then
   cargo fmt --all --check
   cargo clippy --release --workspace --all-targets --locked -- -D warnings
 else
+  # R lets a later file redefine a name without a word.
+  twice=$(grep -hoE '^[A-Za-z0-9_.]+ <-' R/*.R | sort | uniq -d)
+  [ -z "$twice" ] || { echo "Defined twice in R/: $twice" >&2; exit 1; }
   Rscript -e 'folders <- c("R", "bench", "data-raw", "tests", "tools", "validation")
     files <- list.files(folders, "[.]R$", full.names = TRUE, recursive = TRUE)
     lints <- unlist(parallel::mclapply(files, lintr::lint), recursive = FALSE)

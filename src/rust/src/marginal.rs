@@ -3,7 +3,7 @@
 use crate::convert::{self, Job};
 use engine::marginal::{Model, Refitter, Response, Structure, Within};
 use extendr_api::prelude::*;
-use numeric::Workers;
+use numeric::{Columns, Workers};
 
 /// The model of a `marginal_job()`, whose `parts("responses")` are `responses`.
 pub fn model<'a>(job: &Job, responses: &'a [Job]) -> Model<'a> {
@@ -27,22 +27,29 @@ pub fn model<'a>(job: &Job, responses: &'a [Job]) -> Model<'a> {
     }
 }
 
-/// An MMRM takes its covariance as known, as mmrm and SAS do; a joint model does not.
+/// An MMRM takes its covariance as known and has Satterthwaite's degrees of freedom, as in mmrm
+/// and SAS. A joint model uses the observed information of all parameters.
 pub fn fit(job: &Job, workers: &Workers) -> numeric::Result<Robj> {
     let responses = job.parts("responses");
     let (refitter, fit) = Refitter::with_fit(&model(job, &responses), workers)?;
     let (joint, variance_covariance) = (responses.len() > 1, fit.variance_covariance());
-    let observed = joint.then(|| fit.observed_covariance(&variance_covariance));
-    let (mut slopes, mut influence) = (Robj::from(()), Robj::from(()));
-    if job.has("influence") {
-        let through = joint.then_some(&variance_covariance);
-        influence = convert::matrix(&refitter.influence(&fit, through, workers)?);
-    } else if !joint {
-        slopes = convert::matrix(&refitter.covariance_slopes(&fit, workers)?);
+    let mut covariance = fit.estimate_covariance(&variance_covariance, joint);
+    if job.flag("sandwich") {
+        covariance = covariance.sandwich(&refitter.score_products(&fit, workers)?);
     }
-    Ok(list!(
-        coefficients = fit.coefficients.as_slice(),
-        covariance = convert::matrix(observed.as_ref().unwrap_or(&fit.covariance)),
+    let mut gls = Robj::from(());
+    if !joint {
+        let (slopes, size) = (refitter.covariance_slopes(&fit, workers)?, fit.coefficients.len());
+        let slope = |k| convert::matrix(&Columns::new(size, size, slopes.column(k)).to_matrix());
+        gls = Robj::from(list!(
+            covariance = convert::matrix(&fit.covariance),
+            slopes = List::from_values((0..slopes.cols).map(slope)),
+            variance_covariance = convert::matrix(&variance_covariance)
+        ));
+    }
+    Ok(Robj::from(list!(
+        estimates = fit.estimates(),
+        covariance = convert::matrix(&covariance),
         loglik = fit.loglik,
         parameters = (fit.coefficients.len() + fit.identified(&variance_covariance)) as i32,
         status = convert::status(fit.status),
@@ -51,10 +58,6 @@ pub fn fit(job: &Job, workers: &Workers) -> numeric::Result<Robj> {
         cell_visit = convert::indices(refitter.cells().iter().map(|cell| cell.visit)),
         cell_covariance = convert::matrix(fit.cell_covariance()),
         pair_counts = convert::matrix(&refitter.pair_counts()),
-        entry_covariance = convert::matrix(&fit.entry_covariance(&variance_covariance)),
-        variance_covariance = convert::matrix(&variance_covariance),
-        slopes = slopes,
-        influence = influence
-    )
-    .into())
+        gls = gls
+    )))
 }

@@ -3,13 +3,14 @@
 use super::likelihood::bends;
 use super::patterns::{Design, Pattern};
 use super::{Point, Refitter, triangle};
-use numeric::lanes::dot;
+use numeric::lanes::{add_scaled, dot};
 use numeric::newton::{Optimum, Status};
 use numeric::{Matrix, Result, Workers};
 
 /// A direction with less than this share of the largest information is not identified. That
 /// happens where no subject was seen in both of two cells, and leaves the coefficients unharmed.
 const INFORMATION_FLOOR: f64 = 1e-12;
+const CHUNK_SUBJECTS: usize = 256;
 
 pub struct Fit {
     /// Those of all responses, in order.
@@ -55,22 +56,29 @@ impl Fit {
         dot(&variance_covariance.values, &self.point.information.values).round() as usize
     }
 
-    /// The covariance of the lower triangle of `cell_covariance`, taken row by row.
-    pub fn entry_covariance(&self, variance_covariance: &Matrix) -> Matrix {
-        self.point.jacobian.sandwich(variance_covariance)
+    /// The coefficients, then the lower triangle of `cell_covariance`, row by row.
+    pub fn estimates(&self) -> Vec<f64> {
+        let cells = self.cell_covariance();
+        let entries = triangle::pairs(cells.rows).map(|pair| cells[pair]);
+        self.coefficients.iter().copied().chain(entries).collect()
     }
 
-    /// The coefficients' block of the inverse observed information of all parameters. Unlike
-    /// `covariance`, it is consistent when values are missing at random.
-    pub fn observed_covariance(&self, variance_covariance: &Matrix) -> Matrix {
-        let mut covariance = self.coefficient_slopes().sandwich(variance_covariance);
-        covariance.add_scaled(1.0, &self.covariance);
+    /// The covariance of `estimates`. If `coupled`, it is the inverse observed information of all
+    /// parameters; if not, the coefficients keep `covariance` and are independent of the rest.
+    pub fn estimate_covariance(&self, variance_covariance: &Matrix, coupled: bool) -> Matrix {
+        let (jacobian, size) = (&self.point.jacobian, self.coefficients.len());
+        let shifts = self.root.times(&self.point.profile.shifts.times(jacobian));
+        let slopes = Matrix::from_fn(size + jacobian.rows, jacobian.cols, |row, col| {
+            if row < size {
+                -f64::from(coupled) * shifts[(row, col)]
+            } else {
+                jacobian[(row - size, col)]
+            }
+        });
+        let mut covariance = slopes.sandwich(variance_covariance);
+        (0..size)
+            .for_each(|j| add_scaled(covariance.column_mut(j), 1.0, self.covariance.column(j)));
         covariance
-    }
-
-    /// The coefficients by the variance parameters.
-    fn coefficient_slopes(&self) -> Matrix {
-        self.root.times(&self.point.profile.shifts.times(&self.point.jacobian)).scaled(-1.0)
     }
 }
 
@@ -84,78 +92,64 @@ impl Refitter<'_> {
         Ok(bends(&x, workers)?.times(&fit.point.jacobian))
     }
 
-    /// Each subject's influence on the coefficients of the model's own `fit`, subjects by
-    /// coefficients; its cross-product is the sandwich covariance. Given `variance_covariance`,
-    /// it includes the influence that acts through the variance parameters.
-    pub fn influence(
-        &self,
-        fit: &Fit,
-        variance_covariance: Option<&Matrix>,
-        workers: &Workers,
-    ) -> Result<Matrix> {
-        let through_entries = variance_covariance.map(|inverse| {
-            fit.point.jacobian.times(&inverse.times(&fit.coefficient_slopes().transpose()))
-        });
-        let mut influence = Matrix::zeros(self.model.subjects.count(), fit.coefficients.len());
+    /// The sandwich's filling: the cross-products of the subjects' scores in `estimates`, at the
+    /// model's own `fit`.
+    pub fn score_products(&self, fit: &Fit, workers: &Workers) -> Result<Matrix> {
+        let size = fit.estimates().len();
+        let mut products = Matrix::zeros(size, size);
         for pattern in &self.design.patterns {
-            workers.check()?;
-            let part = self.pattern_influence(pattern, fit, through_entries.as_ref(), workers)?;
-            for j in 0..part.cols {
-                let column = influence.column_mut(j);
-                pattern.subjects.iter().zip(part.column(j)).for_each(|(&i, &v)| column[i] = v);
+            let covariance = fit.cell_covariance().select(&pattern.cells, &pattern.cells);
+            let precision = covariance.cholesky().expect("the fit inverted it").inverse();
+            let mut residuals = pattern.values(&self.design.cells, &self.model.responses);
+            for i in 0..residuals.rows {
+                self.each_design_value(pattern, i, |position, j, x| {
+                    residuals[(i, position)] -= x * fit.coefficients[j];
+                });
+            }
+            let weighted = residuals.times(&precision).transpose();
+            for first in (0..weighted.cols).step_by(CHUNK_SUBJECTS) {
+                workers.check()?;
+                let mut scores = Matrix::zeros(size, CHUNK_SUBJECTS.min(weighted.cols - first));
+                for (k, i) in (first..first + scores.cols).enumerate() {
+                    self.score(pattern, i, weighted.column(i), &precision, scores.column_mut(k));
+                }
+                products.add_scaled(1.0, &scores.outer());
             }
         }
-        Ok(influence)
+        Ok(products)
     }
 
-    /// The scores are X'We for the coefficients, and (Wee'W - W) / 2 for the covariance.
-    fn pattern_influence(
+    /// From a subject's `weighted` residuals We: X'We, then the entries of (Wee'W - W) / 2.
+    fn score(
         &self,
         pattern: &Pattern,
-        fit: &Fit,
-        through_entries: Option<&Matrix>,
-        workers: &Workers,
-    ) -> Result<Matrix> {
-        let covariance = fit.cell_covariance().select(&pattern.cells, &pattern.cells);
-        let precision = covariance.cholesky().expect("the fit inverted it").inverse();
-        let mut residuals = pattern.values(&self.design.cells, &self.model.responses);
-        self.each_design_value(pattern, |i, position, j, x| {
-            residuals[(i, position)] -= x * fit.coefficients[j];
+        subject: usize,
+        weighted: &[f64],
+        precision: &Matrix,
+        score: &mut [f64],
+    ) {
+        self.each_design_value(pattern, subject, |position, j, x| {
+            score[j] += x * weighted[position]
         });
-        let weighted = residuals.times(&precision);
-        let mut scores = Matrix::zeros(weighted.rows, fit.coefficients.len());
-        self.each_design_value(pattern, |i, position, j, x| {
-            scores[(i, j)] += x * weighted[(i, position)];
-        });
-        let mut influence = scores.times(&fit.covariance);
-        let Some(through_entries) = through_entries else { return Ok(influence) };
+        let entries = &mut score[self.design.coefficients()..];
         for (c, d) in triangle::pairs(pattern.cells.len()) {
-            workers.check()?;
-            let entry = triangle::index(pattern.cells[c], pattern.cells[d]);
-            for j in 0..influence.cols {
-                let weight = 0.5 * triangle::multiplicity(c, d) * through_entries[(entry, j)];
-                for (i, value) in influence.column_mut(j).iter_mut().enumerate() {
-                    *value += weight * (weighted[(i, c)] * weighted[(i, d)] - precision[(c, d)]);
-                }
-            }
+            entries[triangle::index(pattern.cells[c], pattern.cells[d])] = 0.5
+                * triangle::multiplicity(c, d)
+                * (weighted[c] * weighted[d] - precision[(c, d)]);
         }
-        Ok(influence)
     }
 
-    /// Calls `visit(subject, cell, coefficient, value)`, the first two counted in `pattern`.
+    /// Calls `visit(cell, coefficient, value)`. The subject and the cell are counted in `pattern`.
     fn each_design_value(
         &self,
         pattern: &Pattern,
-        mut visit: impl FnMut(usize, usize, usize, f64),
+        subject: usize,
+        mut visit: impl FnMut(usize, usize, f64),
     ) {
         for (position, rows) in pattern.rows.iter().enumerate() {
             let response = self.design.cells[pattern.cells[position]].response;
             let (x, first) = (self.model.responses[response].x, self.design.bounds[response]);
-            for j in 0..x.cols {
-                for (subject, &row) in rows.iter().enumerate() {
-                    visit(subject, position, first + j, x[(row, j)]);
-                }
-            }
+            (0..x.cols).for_each(|j| visit(position, first + j, x[(rows[subject], j)]));
         }
     }
 }

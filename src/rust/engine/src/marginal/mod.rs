@@ -136,10 +136,14 @@ impl<'a> Refitter<'a> {
         };
         let jacobian = covariance.jacobian();
         let gradient = jacobian.transpose().apply(&entries.gradient);
-        let information = jacobian.cross(&entries.hessian.times(&jacobian)).scaled(-1.0);
+        let through_entries = jacobian.cross(&entries.hessian.times(&jacobian));
         workers.check()?;
-        let mut hessian = covariance.curvature(&entries.gradient);
-        hessian.add_scaled(-1.0, &information);
+        let hessian = |stationary: bool| {
+            let mut hessian = covariance.curvature(&entries.gradient, stationary);
+            hessian.add_scaled(1.0, &through_entries);
+            hessian
+        };
+        let (hessian, information) = (hessian(false), hessian(true).scaled(-1.0));
         let extra = Point { covariance, profile: entries.extra, jacobian, information };
         Ok(Some(Evaluation { value: entries.value, gradient, hessian, extra }))
     }

@@ -176,8 +176,11 @@ impl Factor {
     }
 
     /// The Hessian of the sum of the factor's entries times `weights`, a symmetric matrix.
-    fn curvature(&self, weights: &Matrix) -> Matrix {
+    fn curvature(&self, weights: &Matrix, stationary: bool) -> Matrix {
         match &self.second {
+            SecondDerivatives::Free { entries, .. } if stationary => {
+                Matrix::zeros(entries.len(), entries.len())
+            }
             SecondDerivatives::OneParameter(second) => {
                 Matrix::from_fn(1, 1, |_, _| dot(&weights.values, &second.values))
             }
@@ -215,13 +218,15 @@ impl Covariance {
     }
 
     /// The chain rule's second term: the entries' Hessians, summed with weights `gradient`.
-    pub fn curvature(&self, gradient: &[f64]) -> Matrix {
+    /// At a `stationary` point a free factor's own part is zero; leaving out its rounding errors
+    /// keeps a flat direction exactly flat.
+    pub fn curvature(&self, gradient: &[f64], stationary: bool) -> Matrix {
         let weights = Matrix::from_fn(self.whole.rows, self.whole.rows, |row, col| {
             gradient[triangle::index(row, col)] / triangle::multiplicity(row, col)
         });
         let (between, within) = (&self.between, &self.within);
-        let first = between.curvature(&contract_within(&weights, &within.value));
-        let second = within.curvature(&contract_between(&weights, &between.value));
+        let first = between.curvature(&contract_within(&weights, &within.value), stationary);
+        let second = within.curvature(&contract_between(&weights, &between.value), stationary);
         let mixed: Vec<Matrix> =
             within.slopes.iter().map(|s| contract_within(&weights, s)).collect();
         let (split, size) = (first.rows, first.rows + second.rows);
