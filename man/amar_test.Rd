@@ -101,10 +101,10 @@ forward. An auxiliary that is never seen at a missed visit enters by its earlier
 
 \itemize{
 \item The covariates are the fixed terms of \code{formula}, with an intercept for each visit. Irregular
-times, and schedules of over 20 visits, get a spline in time and the interval since the last
-row instead.
+times, and schedules of over 20 visits, instead get a spline in time, the interval since the
+last row and the inverse of the row's number.
 \item The history is the last outcome seen (\verb{_lag1}), the first and their mean. On a schedule it also
-has the older ones, up to the sixth last, at ten events for each. With gaps, the share of visits
+has the older ones, up to the sixth last, at ten events for each. With gaps, the visits
 missed so far and the length of the current gap enter too.
 \item Categorical auxiliaries, ordinal ones included, enter as indicators.
 \item Columns that the others explain are left out: with two visits, all the history is one column.
