@@ -1,6 +1,7 @@
 //! Numerical ground for the engine. Nothing here knows of subjects or models.
 
 pub mod basis;
+pub mod chart;
 pub mod failure;
 pub mod hermite;
 pub mod jet;

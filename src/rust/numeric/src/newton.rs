@@ -1,5 +1,6 @@
 //! Maximisation by Newton's method within a trust region.
 
+use crate::chart::Chart;
 use crate::lanes::dot;
 use crate::{Failure, Matrix, Result};
 
@@ -37,6 +38,13 @@ pub struct Optimum<T> {
 }
 
 impl<T> Optimum<T> {
+    /// A search that has only looked at its start.
+    pub fn starting(at: Vec<f64>, evaluation: Option<Evaluation<T>>) -> Result<Self> {
+        let evaluation =
+            evaluation.filter(Evaluation::is_finite).ok_or(Failure::because("no_start"))?;
+        Ok(Self { at, evaluation, status: Status::Converged, evaluations: 1 })
+    }
+
     /// Where one more Newton step leads, and the rise that it promises. The point itself, if the
     /// search failed or the step is not a short one.
     pub fn extrapolated(&self) -> (Vec<f64>, f64) {
@@ -77,19 +85,15 @@ pub fn maximise<T>(
     settings: Settings,
     mut function: impl FnMut(&[f64]) -> Result<Option<Evaluation<T>>>,
 ) -> Result<Optimum<T>> {
-    let evaluation = function(&start)?.filter(Evaluation::is_finite);
-    let evaluation = evaluation.ok_or(Failure::because("no_start"))?;
-    resume(
-        Optimum { at: start, evaluation, status: Status::Converged, evaluations: 1 },
-        settings,
-        function,
-    )
+    let evaluation = function(&start)?;
+    resume(Optimum::starting(start, evaluation)?, settings, &|_| None, function)
 }
 
-/// Goes on from where an earlier search of the same function ended, counting on its evaluations.
+/// Goes on from `best`, counting on its evaluations. `chart` may give a better model at a point.
 pub fn resume<T>(
     mut best: Optimum<T>,
     settings: Settings,
+    chart: &dyn Fn(&[f64]) -> Option<Chart>,
     mut function: impl FnMut(&[f64]) -> Result<Option<Evaluation<T>>>,
 ) -> Result<Optimum<T>> {
     best.status = Status::Converged;
@@ -100,7 +104,12 @@ pub fn resume<T>(
             best.status = if radius < 1e-9 { Status::Stalled } else { Status::IterationLimit };
             break;
         }
-        let step = best_step(&best.evaluation.gradient, &best.evaluation.hessian, radius);
+        let Evaluation { gradient, hessian, .. } = &best.evaluation;
+        let charted = chart(&best.at).map(|chart| chart.step(gradient, hessian, radius));
+        let step = match charted {
+            Some((change, gain)) if gain > 0.0 => Step { change, gain },
+            _ => best_step(gradient, hessian, radius),
+        };
         let length = dot(&step.change, &step.change).sqrt();
         let at: Vec<f64> = best.at.iter().zip(&step.change).map(|(x, dx)| x + dx).collect();
         best.evaluations += 1;

@@ -180,6 +180,17 @@ impl Covariance {
         self.entries.iter().map(value).collect()
     }
 
+    /// The entries of F F' at the places of `factor`, in the entries of F alone.
+    pub fn effect_jets(&self, at: &[f64]) -> Vec<Jet> {
+        let at = &at[..self.factor.len()];
+        let entries: Vec<Jet> = (0..at.len()).map(|k| Jet::parameter(at, k)).collect();
+        let owner = |d| self.latent.iter().position(|&own| own == d).expect("a permutation");
+        self.factor
+            .iter()
+            .map(|&(effect, d)| outer_entry(&self.factor, &entries, (effect, owner(d)), at.len()))
+            .collect()
+    }
+
     /// The entries of M M' at the places of `errors`.
     pub fn error_jets(&self, at: &[f64]) -> Vec<Jet> {
         let root = |(k, &(g, h)): (usize, &(usize, usize))| {

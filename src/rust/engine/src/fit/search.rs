@@ -6,6 +6,7 @@ use super::gaussian::{Gaussian, Profile};
 use super::layout::Layout;
 use super::quadrature::{Order, Quadrature};
 use crate::subjects::Subjects;
+use numeric::chart::Chart;
 use numeric::lanes::Lanes;
 use numeric::newton::{Evaluation, Optimum, Settings, Status, maximise, resume};
 use numeric::{Failure, Matrix, Result, Workers};
@@ -204,8 +205,23 @@ impl<'a> Search<'a> {
         settings: Settings,
         hessian: Option<&Matrix>,
     ) -> Result<Found> {
+        let evaluation = self.evaluate(&start, hessian)?;
+        self.resume(Optimum::starting(start, evaluation)?, settings, hessian)
+    }
+
+    /// With one quadrature dimension, a pass is too cheap for a chart to pay.
+    fn resume(
+        &mut self,
+        from: Found,
+        settings: Settings,
+        hessian: Option<&Matrix>,
+    ) -> Result<Found> {
         let settings = Settings { noise: settings.noise * self.thousands(), ..settings };
-        maximise(start, settings, |at| self.evaluate(at, hessian))
+        let (Layout { means, covariance, .. }, pays) =
+            (self.quadrature.layout, self.nodes.len() > 1);
+        let chart =
+            |at: &[f64]| pays.then(|| Chart::new(*means, &covariance.effect_jets(&at[*means..])));
+        resume(Found { evaluations: 1, ..from }, settings, &chart, |at| self.evaluate(at, hessian))
     }
 
     fn thousands(&self) -> f64 {
@@ -228,16 +244,16 @@ impl<'a> Search<'a> {
         let cheap = Settings { max_evaluations: 4, tolerance: 1e-3, ..FINE };
         let nearer = match stale {
             true => self.climb(near.at, cheap, Some(&hessian))?,
-            false => resume(Found { evaluations: 1, ..near }, cheap, |at| {
-                self.evaluate(at, Some(&hessian))
-            })?,
+            false => self.resume(near, cheap, Some(&hessian))?,
         };
         self.climb(nearer.extrapolated().0, FINE, None)
     }
 
     /// Alternates between adding nodes and climbing, until the nodes suffice at the maximum.
     fn polish_and_settle(&mut self, start: Vec<f64>) -> Result<(Found, bool)> {
-        let mut found = self.climb(start, NEAR, None)?;
+        // In many dimensions each further node is dear, so most of the way is gone before adding any.
+        let near = if self.nodes.len() > 2 { Settings { tolerance: 5e-3, ..FINE } } else { NEAR };
+        let mut found = self.climb(start, near, None)?;
         let mut nodes = self.nodes.clone();
         let mut settled = self.settle(&found)?;
         loop {
