@@ -58,11 +58,12 @@ check_fit <- function(fit, replicates = NULL) {
 #' @noRd
 check_problems <- function(checked) {
   shapes <- checked$normality[checked$normality$flagged, ]
+  shapes <- vapply(split(shapes$variable, shapes$verdict), paste, "", collapse = " and ")
   richer <- checked$richer[checked$richer$flagged, ]
   missed <- unique(checked$association$auxiliary[checked$association$flagged])
   c(
     checked$skew,
-    paste0(shapes$variable, ": ", shapes$verdict, ".", recycle0 = TRUE),
+    paste0(shapes, " are ", names(shapes), ".", recycle0 = TRUE),
     if (length(missed)) {
       paste0(
         "The model misses the association with ", quoted(missed), ", on which the correction ",

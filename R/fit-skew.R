@@ -113,5 +113,5 @@ mending_calls <- function(range, skewness) {
     return(list(bquote(log(z + .(shift + 1))), bquote(sqrt(z + .(shift)))))
   }
   top <- ceiling(range[2L])
-  list(bquote(sqrt(.(top) - z)), bquote(log(.(top + 1) - z)))
+  c(if (range[2L] < 0) quote(log(-z)), bquote(sqrt(.(top) - z)), bquote(log(.(top + 1) - z)))
 }

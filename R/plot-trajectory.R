@@ -21,10 +21,11 @@ plot.auxlong_fit <- function(x, by = NULL, ...) {
   group <- attr(means, "by")
   mapping <- if (is.null(group)) plot_aes(x = "time") else plot_aes(x = "time", colour = "group")
   means$line <- "Fitted, everyone"
-  means$point <- "Observed, those seen"
+  means$point <- "Observed (area: number seen)"
   ggplot2::ggplot(means, mapping) +
     ggplot2::geom_line(plot_aes(y = "fitted", linetype = "line"), linewidth = 0.8) +
-    ggplot2::geom_point(plot_aes(y = "observed", shape = "point"), size = 2.2, na.rm = TRUE) +
+    ggplot2::geom_point(plot_aes(y = "observed", shape = "point", size = "seen"), na.rm = TRUE) +
+    ggplot2::scale_size_area(max_size = 4, guide = "none") +
     ggplot2::scale_shape_manual(values = 1L) +
     schedule_axis(x$panel) +
     ggplot2::labs(
@@ -37,7 +38,8 @@ plot.auxlong_fit <- function(x, by = NULL, ...) {
 #' The fitted and the observed mean over time
 #' @param fit An "auxlong_fit".
 #' @param by As in `plot.auxlong_fit()`.
-#' @return A data frame: `time`, `group`, `fitted` and `observed`, with the attribute `by`.
+#' @return A data frame: `time`, `group`, `fitted`, `observed` and the number `seen`, with the
+#'   attribute `by`.
 #' @noRd
 fitted_trajectory <- function(fit, by = NULL) {
   panel <- complete_panel(require_time(fit$panel, "draw a trajectory"), require_covariates = FALSE)
@@ -52,8 +54,9 @@ fitted_trajectory <- function(fit, by = NULL) {
     observed = panel$outcome$values + first_category
   )[!is.na(group), ]
   cell <- (bin * nlevels(group) + as.integer(group))[!is.na(group)]
-  means <- rowsum(values, cell, na.rm = TRUE) / rowsum(1 - is.na(values), cell)
-  means <- as.data.frame(replace(means, is.nan(means), NA), row.names = FALSE)
+  counts <- rowsum(1 - is.na(values), cell)
+  means <- replace(rowsum(values, cell, na.rm = TRUE) / counts, counts == 0, NA)
+  means <- data.frame(means, seen = counts[, "observed"], row.names = NULL)
   means$group <- factor(levels(group)[round(means$group)], levels(group))
   structure(means[!is.na(means$fitted), ], by = by)
 }

@@ -202,5 +202,6 @@ test_that("a skewed auxiliary earns a warning that names its transformation", {
   # A small group with a high mean is not skew.
   d$rare <- d$id <= 50
   expect_no_warning(joint_fit(y ~ time + rare + (1 | id), d, ~ I(log(z) + 10 * rare)))
-  expect_warning(joint_fit(intercepts, d, ~ I(-z)), "log\\(1 - I\\(-z\\)\\)")
+  d$score <- 30 - rnbinom(nrow(d), size = 1, mu = 4)
+  expect_warning(joint_fit(intercepts, d, ~score), "`sqrt\\(30 - score\\)`")
 })

@@ -1,0 +1,59 @@
+# The share of the outcome-only bias that the default joint fit removes, for each type of outcome.
+# The data are tied at the visit level through a latent deviation, so the joint model is not their
+# true model unless both responses are Gaussian. Bias is measured against the fit to the same data
+# before dropout. Run from the repository root: Rscript validation/joint-outcomes.R [replicates]
+
+library(auxlong)
+design <- new.env()
+sys.source("validation/designs/amar.R", design)
+
+replicates <- as.integer(c(commandArgs(TRUE), 20L)[1L])
+
+#' One trial whose dropout depends on the auxiliary as it was recorded
+#' @param outcome,auxiliary Strings: their types.
+#' @param visits Integer.
+simulate_trial <- function(outcome, auxiliary, visits) {
+  d <- design$simulate_amar(2000, visits, outcome)
+  if (auxiliary == "gaussian") {
+    return(d)
+  }
+  d$z <- as.numeric(d$z > 0)
+  wide <- function(values) matrix(values, ncol = visits, byrow = TRUE)
+  score <- design$amar_score(wide(as.numeric(d$y_complete) - is.factor(d$y_complete)), outcome)
+  missed <- design$amar_misses(score, wide(2 * d$z - 1 - 0.3 * d$arm), monotone = TRUE)
+  d$y <- replace(d$y_complete, t(missed), NA)
+  d
+}
+
+#' The slope's error in the outcome-only and the joint fit
+#' @inheritParams simulate_trial
+slope_errors <- function(outcome, auxiliary, visits) {
+  d <- simulate_trial(outcome, auxiliary, visits)
+  family <- design$amar_family(outcome)
+  fits <- list(
+    complete = mixed_fit(design$amar_formula, replace(d, "y", d["y_complete"]), family),
+    outcome = mixed_fit(design$amar_formula, d, family),
+    joint = joint_fit(design$amar_formula, d, ~z, family)
+  )
+  slopes <- vapply(fits, function(fit) if (fit$converged) coef(fit)[["time"]] else NA, 0)
+  slopes[-1L] - slopes[[1L]]
+}
+
+set.seed(1)
+cells <- expand.grid(
+  visits = c(2L, 6L), auxiliary = c("gaussian", "binary"),
+  outcome = c("gaussian", "binary", "count", "ordinal"), stringsAsFactors = FALSE
+)[3:1]
+measured <- do.call(mapply, c(cells, FUN = function(outcome, auxiliary, visits) {
+  errors <- replicate(replicates, slope_errors(outcome, auxiliary, visits))
+  bias <- rowMeans(errors)
+  c(
+    outcome_bias = bias[["outcome"]], joint_bias = bias[["joint"]],
+    joint_mcse = sd(errors["joint", ]) / sqrt(replicates),
+    removed = 1 - abs(bias[["joint"]] / bias[["outcome"]])
+  )
+}))
+table <- cbind(cells, round(t(unname(measured, FALSE)), 3L))
+names(table)[-(1:3)] <- rownames(measured)
+print(table, row.names = FALSE)
+utils::write.csv(table, "validation/results/joint-outcomes.csv", row.names = FALSE)
