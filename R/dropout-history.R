@@ -126,20 +126,20 @@ absence_columns <- function(columns, rows) {
   setNames(lacking, paste("no", names(lacking), recycle0 = TRUE))
 }
 
-#' A natural cubic spline of a column, with knots at its quantiles; none if it has few values
-#' @param values Numeric vector.
+#' What a natural cubic spline adds to a straight line, with knots at the quantiles
+#' @param values Numeric vector; with few distinct values the result is empty.
 #' @param knots Integer: the number of interior knots wanted.
-#' @param name String: the column's name.
+#' @param name String: the variable's name.
 #' @inheritParams absence_columns
 #' @noRd
-spline_columns <- function(values, knots, name, rows) {
-  known <- values[rows][!is.na(values[rows])]
-  limits <- range(known)
-  at <- unique(quantile(known, seq_len(knots) / (knots + 1), names = FALSE, type = 1L))
+spline_columns <- function(values, knots, name, rows = seq_along(values)) {
+  known <- if (knots > 0L) sort.int(values[rows], method = "quick")
+  limits <- known[c(1L, length(known))]
+  at <- unique(known[ceiling(length(known) * seq_len(knots) / (knots + 1))])
   at <- at[at > limits[1L] & at < limits[2L]]
   if (!length(at)) {
     return(list())
   }
-  basis <- splines::ns(values, knots = at, Boundary.knots = limits)
-  setNames(column_list(basis), paste0("ns(", name, ")", seq_len(ncol(basis))))
+  basis <- splines::ns(values, knots = at, Boundary.knots = limits)[, seq_along(at), drop = FALSE]
+  setNames(column_list(basis), paste0("ns(", name, ")", seq_along(at)))
 }

@@ -26,7 +26,8 @@
 #' weighting.
 #'
 #' The standard errors are the sandwich of all the estimating equations together, so they allow for
-#' estimating the weights and the regressions.
+#' estimating the weights and the regressions. Each visit's part in those fits is corrected for its
+#' leverage, which brings them close to the jackknife's.
 #'
 #' @section Limits:
 #' * Everyone must have a fair chance of being seen. A warning says when a few subjects dominate:

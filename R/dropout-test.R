@@ -40,8 +40,8 @@
 #' history, and only if both reject at the 5% level is dropout said to be tied to the auxiliary.
 #'
 #' An auxiliary that predicts dropout but not the outcome corrects no bias, and can do harm. So the
-#' result also has a robust score test of the auxiliary terms in the linear regression of the
-#' observed outcomes (category numbers, if ordinal) on the same covariates and history.
+#' result also has the F test of the auxiliary terms in the linear regression of the observed
+#' outcomes (category numbers; square roots of counts) on the same covariates and history.
 #'
 #' @inheritParams auxlong_data
 #' @param history A one-sided formula that replaces the default history. It may use `last`, `first`
@@ -145,11 +145,10 @@ count_events <- function(model, candidates, panel) {
 
 #' The matrix of the test, with the columns of its `null` model and the `tested` ones
 #' @inheritParams count_events
-#' @param curves List of further columns for the null model.
 #' @noRd
-test_design <- function(model, curves = list()) {
+test_design <- function(model) {
   design <- bind_blocks(
-    null = c(model$covariates, model$history, model$attendance, curves),
+    null = c(model$covariates, model$history, model$attendance),
     tested = term_columns(model$terms)
   )
   c(design, list(missed = as.double(model$missed), periods = model$periods))
@@ -224,8 +223,7 @@ upper_tail <- function(statistic, df) {
 #' @noRd
 all_tests <- function(fits, design, sets, model) {
   main <- add_tests(fits)
-  curves <- history_curves(model, fits[[1L]]$fit$kept, unlist(sets, use.names = FALSE))
-  splined <- if (length(curves)) add_tests(run_tests(test_design(model, curves), sets)) else main
+  splined <- add_tests(Map(function(fit, rows) splined_test(fit, rows, design, model), fits, sets))
   if (splined[["df"]] == 0) splined <- main
   owner <- unlist(lapply(model$terms, function(term) rep(term$name, length(term$columns))))
   several <- if (any(owner != owner[1L])) unique(owner)
@@ -236,30 +234,47 @@ all_tests <- function(fits, design, sets, model) {
   as_table(list(test = test, statistic = statistic, df = df, p.value = upper_tail(statistic, df)))
 }
 
-#' Splines of the history's columns, as flexible as the events allow; most so for the last outcome
+#' One risk set's test with splines of the history, as flexible as its events allow
+#' @param linear List: the set's test with the linear history.
+#' @param rows Integer vector: the set.
+#' @inheritParams run_tests
 #' @inheritParams count_events
-#' @param kept Integer vector: the design's columns that are not aliased.
-#' @param rows Integer vector: the rows at risk.
 #' @noRd
-history_curves <- function(model, kept, rows) {
+splined_test <- function(linear, rows, design, model) {
+  kept <- linear$fit$kept
   columns <- model$history[(length(model$covariates) + seq_along(model$history)) %in% kept]
   events <- min(sum(model$missed[rows]), sum(!model$missed[rows]))
-  knots <- ifelse(seq_along(columns) == 1L, min(max(events %/% 15L, 1L), 6L), min(events %/% 60L, 4L))
-  curves <- Map(spline_columns, columns, knots, names(columns), MoreArgs = list(rows = rows))
-  do.call(c, unname(curves))
+  knots <- rep(min(events %/% 60L, 3L), length(columns))
+  knots[seq_along(knots) == 1L] <- min(max(events %/% 15L, 1L), 6L)
+  curves <- Map(function(values, knots) spline_columns(values[rows], knots, ""), columns, knots)
+  curves <- do.call(c, unname(curves))
+  if (!length(curves)) {
+    return(linear)
+  }
+  own <- list(
+    x = cbind(design$x[rows, , drop = FALSE], bind_blocks(curves = curves)$x),
+    null = c(intersect(design$null, kept), ncol(design$x) + seq_along(curves)),
+    tested = design$tested, missed = design$missed[rows], periods = design$periods[rows]
+  )
+  run_tests(own, list(seq_along(rows)))[[1L]]
 }
 
 #' Whether the auxiliaries predict the observed outcomes at risk, given the null model's columns
 #' @inheritParams run_tests
-#' @inheritParams history_curves
+#' @param rows Integer vector: the rows at risk.
 #' @inheritParams count_events
 #' @noRd
 outcome_relevance <- function(design, rows, panel) {
+  outcome <- panel$outcome
   found <- engine("dropout_relevance", list(
     x = design$x, columns = c(design$null, design$tested), tested = length(design$tested),
-    values = panel$outcome$values, rows = rows[design$missed[rows] == 0], subject = panel$subject
+    values = if (outcome$family == "poisson") sqrt(outcome$values) else outcome$values,
+    rows = rows[design$missed[rows] == 0]
   ))
-  list(statistic = found[1L], df = found[2L], p.value = upper_tail(found[1L], found[2L]), partial_r_squared = found[3L])
+  list(
+    statistic = found[1L], df = found[2:3], partial_r_squared = found[4L],
+    p.value = pf(found[1L], found[2L], found[3L], lower.tail = FALSE)
+  )
 }
 
 #' The table by visit

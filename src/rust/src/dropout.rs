@@ -64,17 +64,10 @@ pub fn tests(job: &Job, workers: &Workers) -> Result<Robj> {
 pub fn relevance(job: &Job, workers: &Workers) -> Result<Robj> {
     let x = job.matrix("x");
     let columns: Vec<&[f64]> = job.indices("columns").into_iter().map(|j| x.column(j)).collect();
-    let (rows, subject) = (job.indices("rows"), job.indices("subject"));
-    let found = relevance::relevance(
-        &columns,
-        job.count("tested"),
-        job.reals("values"),
-        &rows,
-        &subject,
-        workers,
-    )?;
-    let numbers = found.map(|r| [r.statistic, r.df as f64, r.partial_r_squared]);
-    Ok(numbers.unwrap_or([f64::na(); 3]).into())
+    let (tested, rows) = (job.count("tested"), job.indices("rows"));
+    let found = relevance::relevance(&columns, tested, job.reals("values"), &rows, workers)?;
+    let numbers = found.map(|r| [r.statistic, r.df[0] as f64, r.df[1] as f64, r.partial_r_squared]);
+    Ok(numbers.unwrap_or([f64::na(); 4]).into())
 }
 
 pub fn weighting(job: &Job, workers: &Workers) -> Result<Robj> {

@@ -6,7 +6,7 @@
 //! and the pseudo-outcome P becomes m + passed / (1 - risk) * (P - m). It has the outcome's mean
 //! if either all the risks or all the regressions are right.
 
-use super::weighting::{Problem, Sensitivity, through_fit};
+use super::weighting::{Passage, Problem, Sensitivity};
 use super::weights::Weights;
 use crate::family::Family;
 use crate::gee::mean_slope_variance;
@@ -170,14 +170,16 @@ impl<'a> Augmentation<'a> {
                 (direct + as_response[(target, k)]) * self.slope(step.means[i])
             });
             let x = self.predictors(step.stage, step.depth, &step.hurdles);
-            let to_responses = through_fit(&x, &step.root, &to_predictors);
+            let passage =
+                Passage::new(&x, &step.root, &to_predictors, |i| self.slope(step.means[i]));
             for k in 0..size {
                 for (i, &row) in step.hurdles.iter().enumerate() {
                     let target = row + step.depth;
                     let reach =
                         own.arriving[row] * own.factor[row] * own.risk[row] * step.excesses[i];
-                    as_response[(target, k)] = to_responses[(i, k)];
-                    sensitivity.by_row[(row, k)] += to_responses[(i, k)] * step.residuals[i];
+                    as_response[(target, k)] = passage.to_responses[(i, k)];
+                    sensitivity.by_row[(row, k)] +=
+                        passage.to_residuals[(i, k)] * step.residuals[i];
                     sensitivity.to_log_odds[step.stage][(row, k)] +=
                         sensitivity.to_outcomes[(target, k)] * reach;
                 }

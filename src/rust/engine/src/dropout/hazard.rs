@@ -2,7 +2,7 @@
 
 use super::pick;
 use crate::family::Family;
-use crate::regression::{Ending, Fit, Options, Penalty, Regression};
+use crate::regression::{Design, Ending, Fit, Options, Penalty, Regression};
 use numeric::lanes::dot;
 use numeric::{Columns, Failure, Result, Workers};
 
@@ -53,36 +53,46 @@ impl Hazard<'_> {
         rows.iter().copied().filter(|&row| occurs[self.periods[row]] == [true; 2]).collect()
     }
 
-    /// Maximum likelihood where the events allow it. Otherwise a tested group gets Firth's penalty,
-    /// which keeps its test valid, and any other a ridge. `None` if no row is informative.
-    pub fn fit(&self, group: &Group, workers: &Workers) -> Result<Option<GroupFit>> {
+    /// The group's model, and the null model of its last `held` columns if that is not `None`.
+    /// `None` if no row is informative.
+    fn fit_with_null(
+        &self,
+        group: &Group,
+        held: Option<usize>,
+        workers: &Workers,
+    ) -> Result<Option<(GroupFit, Option<Fit>)>> {
         let (rows, columns) = (self.informative_rows(&group.rows), pick(self.x, &group.columns));
-        let events = rows.iter().filter(|&&row| self.missed[row] > 0.0).count();
-        let rarer = events.min(rows.len() - events);
-        if rarer == 0 {
+        if rows.is_empty() {
             return Ok(None);
         }
         let model = Regression::new(Family::Logit, &columns, &rows, self.missed);
-        if rarer >= FEWEST_EVENTS {
-            let fit = model.fit(&Options::default(), workers)?;
-            if fit.ending == Ending::Converged && rarer >= EVENTS_PER_SLOPE * (fit.kept.len() - 1) {
-                return Ok(Some(GroupFit { rows, fit, penalty: Penalty::None }));
-            }
-        }
-        let penalty = if group.tested.is_some() { Penalty::Firth } else { SHRINKAGE };
-        let fit = converged(model.fit(&options(penalty, 0), workers)?)?;
-        Ok(Some(GroupFit { rows, fit, penalty }))
+        let design = Design::new(&model, false, workers)?;
+        let fit_on = |penalty, held| model.fit_on(&design, &options(penalty, held), workers);
+        let events = rows.iter().filter(|&&row| self.missed[row] > 0.0).count();
+        let needed = FEWEST_EVENTS.max(EVENTS_PER_SLOPE * (design.basis.kept.len() - 1));
+        let enough = events.min(rows.len() - events) >= needed;
+        let (penalty, fit) = match enough.then(|| fit_on(Penalty::None, 0)).transpose()? {
+            Some(fit) if fit.ending == Ending::Converged => (Penalty::None, fit),
+            _ if group.tested.is_some() => (Penalty::Firth, converged(fit_on(Penalty::Firth, 0)?)?),
+            _ => (SHRINKAGE, converged(model.fit(&options(SHRINKAGE, 0), workers)?)?),
+        };
+        let null = held.map(|held| converged(fit_on(penalty, held)?)).transpose()?;
+        Ok(Some((GroupFit { rows, fit, penalty }, null)))
     }
 
-    /// Under Firth's penalty both models carry the full one's, as in Heinze and Schemper (2002).
-    pub fn test(&self, group: &Group, workers: &Workers) -> Result<Option<Test>> {
-        let Some(full) = self.fit(group, workers)? else { return Ok(None) };
-        let (columns, held) = (pick(self.x, &group.columns), group.tested.unwrap_or(0));
-        let model = Regression::new(Family::Logit, &columns, &full.rows, self.missed);
-        let null = converged(model.fit(&options(full.penalty, held), workers)?)?;
+    /// Maximum likelihood where the events allow it. Otherwise a tested group gets Firth's penalty,
+    /// which keeps its test valid, and any other a ridge.
+    pub fn fit(&self, group: &Group, workers: &Workers) -> Result<Option<GroupFit>> {
+        Ok(self.fit_with_null(group, None, workers)?.map(|(fit, _)| fit))
+    }
 
-        let tested: Vec<usize> =
-            full.fit.kept.iter().copied().filter(|j| j + held >= columns.len()).collect();
+    /// Under Firth's penalty both models carry the full one's.
+    pub fn test(&self, group: &Group, workers: &Workers) -> Result<Option<Test>> {
+        let Some((full, Some(null))) = self.fit_with_null(group, group.tested, workers)? else {
+            return Ok(None);
+        };
+        let first = group.columns.len() - group.tested.unwrap_or(0);
+        let tested: Vec<usize> = full.fit.kept.iter().copied().filter(|&j| j >= first).collect();
         let estimates: Vec<f64> = tested.iter().map(|&j| full.fit.coefficients[j]).collect();
         let factor = full.fit.covariance().select(&tested, &tested).cholesky();
         Ok(Some(Test {
@@ -98,7 +108,7 @@ impl Hazard<'_> {
 
 fn options(penalty: Penalty, held: usize) -> Options<'static> {
     // Firth's iteration converges only linearly.
-    let tolerance = if penalty == Penalty::Firth { 1e-10 } else { Options::default().tolerance };
+    let tolerance = if penalty == Penalty::Firth { 1e-8 } else { Options::default().tolerance };
     Options { penalty, held, tolerance, start: None }
 }
 

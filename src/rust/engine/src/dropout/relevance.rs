@@ -1,50 +1,39 @@
 //! Whether the auxiliary predicts the outcome, given the history.
 
-use super::gather;
-use numeric::basis::{Basis, combine};
-use numeric::lanes::{add_scaled, dot};
-use numeric::{Matrix, Result, Workers};
+use crate::family::Family;
+use crate::regression::{Options, Regression};
+use numeric::{Result, Workers};
 
+/// An F test.
 pub struct Relevance {
-    /// The score statistic, with a variance that allows for any dependence within a subject.
     pub statistic: f64,
-    pub df: usize,
+    pub df: [usize; 2],
     /// The share of the variance left by the other columns that the tested ones explain.
     pub partial_r_squared: f64,
 }
 
-/// Tests the last `tested` columns in the linear regression of `values`. `subject` numbers each
-/// row's subject. `None` if nothing is left to test or to explain.
+/// Tests the last `tested` columns in the linear regression of `values`. `None` if nothing is left
+/// to test or to explain.
 pub fn relevance(
     columns: &[&[f64]],
     tested: usize,
     values: &[f64],
     rows: &[usize],
-    subject: &[usize],
     workers: &Workers,
 ) -> Result<Option<Relevance>> {
-    let basis = Basis::of(columns, rows, workers)?;
-    let null = basis.kept.iter().filter(|&j| j + tested < columns.len()).count();
-    let mut unit = Matrix::zeros(rows.len(), basis.kept.len());
-    combine(columns, rows, &basis.transform, &mut unit.values);
-    let (mut residuals, count) = (gather(&[values], rows).values, rows.len() as f64);
-    let total = dot(&residuals, &residuals);
-    for j in 0..null {
-        let slope = dot(unit.column(j), &residuals) / count;
-        add_scaled(&mut residuals, -slope, unit.column(j));
-    }
-    let (df, left) = (unit.cols - null, dot(&residuals, &residuals));
-    if df == 0 || rows.len() <= unit.cols || left <= 1e-20 * total {
-        return Ok(None);
-    }
-    let score: Vec<f64> = (null..unit.cols).map(|j| dot(unit.column(j), &residuals)).collect();
-    let mut shares = Matrix::zeros(df, subject.last().map_or(0, |last| last + 1));
-    for (i, &row) in rows.iter().enumerate() {
-        (0..df).for_each(|j| shares[(j, subject[row])] += unit[(i, null + j)] * residuals[i]);
-    }
-    Ok(shares.outer().pseudo_inverse(1e-10).map(|inverse| Relevance {
-        statistic: dot(&score, &inverse.apply(&score)),
+    let fit = |columns| {
+        Regression::new(Family::Gaussian, columns, rows, values).fit(&Options::default(), workers)
+    };
+    let (full, null) = (fit(columns)?, fit(&columns[..columns.len() - tested])?);
+    let df = [
+        full.kept.len().saturating_sub(null.kept.len()),
+        rows.len().saturating_sub(full.kept.len()),
+    ];
+    let total: f64 = rows.iter().map(|&row| values[row] * values[row]).sum();
+    let explained = (null.residual_sum - full.residual_sum).max(0.0);
+    Ok((!df.contains(&0) && null.residual_sum > 1e-24 * total).then(|| Relevance {
+        statistic: (explained / df[0] as f64) / (full.residual_sum / df[1] as f64),
         df,
-        partial_r_squared: dot(&score, &score) / (count * left),
+        partial_r_squared: explained / null.residual_sum,
     }))
 }

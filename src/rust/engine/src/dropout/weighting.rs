@@ -3,7 +3,8 @@
 //!
 //! All the fits together solve one stacked estimating equation. A subject's influence on the
 //! estimate is its own term in the last equation, plus, for each earlier fit, its score there
-//! times the derivative of the estimate in that fit's total score.
+//! times the derivative of the estimate in that fit's total score. Those fits can have many
+//! coefficients, so each row's part in them is measured as the jackknife would, by leaving it out.
 
 use super::augment::Augmentation;
 use super::weights::{Stage, Weights, weights};
@@ -38,10 +39,39 @@ pub struct Sensitivity {
     pub by_row: Matrix,
 }
 
-/// Turns derivatives in the predictors x'b of a fit with a canonical link into derivatives in its
-/// responses: X I^-1 X' `to_predictors`, where I^-1 = `root` `root`'.
-pub fn through_fit(x: &Matrix, root: &Matrix, to_predictors: &Matrix) -> Matrix {
-    x.times(&root.times(&root.cross(&x.cross(to_predictors))))
+/// No row counts as more than this much of its own fitted value, which bounds 1 / (1 - leverage).
+const MOST_LEVERAGE: f64 = 0.75;
+
+/// How the estimate depends on the responses of an earlier fit with a canonical link.
+pub struct Passage {
+    /// The derivatives in each row's response.
+    pub to_responses: Matrix,
+    /// Times the row's residual, what the estimate loses if the fit goes without the row.
+    pub to_residuals: Matrix,
+}
+
+impl Passage {
+    /// From the derivatives a in the predictors X b. With I^-1 = `root` `root`', those in the
+    /// responses are c = X I^-1 X' a. Leaving a row out takes one Newton step, which by the
+    /// Sherman-Morrison formula gives (c - s a) / (1 - s `variance`), where s = x' I^-1 x.
+    pub fn new(
+        x: &Matrix,
+        root: &Matrix,
+        to_predictors: &Matrix,
+        variance: impl Fn(usize) -> f64,
+    ) -> Self {
+        let unit = x.times(root);
+        let mut spread = vec![0.0; x.rows];
+        for j in 0..unit.cols {
+            spread.iter_mut().zip(unit.column(j)).for_each(|(sum, value)| *sum += value * value);
+        }
+        let to_responses = unit.times(&unit.cross(to_predictors));
+        let to_residuals = Matrix::from_fn(x.rows, to_predictors.cols, |i, k| {
+            let leverage = (spread[i] * variance(i)).min(MOST_LEVERAGE);
+            (to_responses[(i, k)] - spread[i] * to_predictors[(i, k)]) / (1.0 - leverage)
+        });
+        Self { to_responses, to_residuals }
+    }
 }
 
 impl Problem<'_> {
@@ -120,11 +150,14 @@ impl Problem<'_> {
                 let Some(fitted) = fitted else { continue };
                 let x = gather(&pick(stage.hazard.x, &group.columns), &fitted.rows);
                 let to_predictors = sensitivity.to_log_odds[index].select(&fitted.rows, &all);
-                let to_misses = through_fit(&x, &fitted.fit.root, &to_predictors);
+                let risk = |i: usize| own.risk[fitted.rows[i]];
+                let passage = Passage::new(&x, &fitted.fit.root, &to_predictors, |i| {
+                    risk(i) * (1.0 - risk(i))
+                });
                 for (i, &row) in fitted.rows.iter().enumerate() {
                     let residual = stage.hazard.missed[row] - own.risk[row];
                     all.iter().for_each(|&k| {
-                        sensitivity.by_row[(row, k)] += to_misses[(i, k)] * residual
+                        sensitivity.by_row[(row, k)] += passage.to_residuals[(i, k)] * residual
                     });
                 }
             }

@@ -126,11 +126,20 @@ impl<'a> Regression<'a> {
 
     /// Refuses with "no_rows", or "empty_category" (its index) for an ordinal response.
     pub fn fit(&self, options: &Options, workers: &Workers) -> Result<Fit> {
-        assert!(options.penalty != Penalty::Firth || self.family == Family::Logit);
         let ridge = matches!(options.penalty, Penalty::Ridge { slopes, .. } if slopes > 0.0);
-        let design = Design::new(self, ridge, workers)?;
-        let working = self.fit_working(&design, options, workers)?;
-        let transform = to_columns(self.family, &design);
+        self.fit_on(&Design::new(self, ridge, workers)?, options, workers)
+    }
+
+    /// As `fit`, for several fits that share a design.
+    pub(crate) fn fit_on(
+        &self,
+        design: &Design,
+        options: &Options,
+        workers: &Workers,
+    ) -> Result<Fit> {
+        assert!(options.penalty != Penalty::Firth || self.family == Family::Logit);
+        let working = self.fit_working(design, options, workers)?;
+        let transform = to_columns(self.family, design);
         let coefficients = transform.apply(&working.coefficients);
         Ok(Fit { coefficients, root: transform.times(&working.root), ..working })
     }

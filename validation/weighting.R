@@ -1,0 +1,98 @@
+# Bias and coverage of ipw_fit() under A-MAR, against the limit of the complete-data GEE.
+# Rscript validation/weighting.R [replicates] [pattern of the designs' names]
+#
+# A cell passes if its bias is within three Monte Carlo errors plus 5% of the bias of the unweighted
+# GEE, and its coverage is 93 to 97%. The coefficient is that of time.
+
+library(auxlong)
+source("validation/designs/amar.R")
+arguments <- commandArgs(TRUE)
+replicates <- if (length(arguments)) as.integer(arguments[1L]) else 1000L
+
+#' A design: a function of the number of subjects that simulates it, and its analysis model
+#' @param outcome String, as in `simulate_amar()`.
+#' @param ... Passed to `simulate_amar()`.
+#' @param change Function that alters the simulated data.
+trial <- function(outcome, ..., change = identity) {
+  list(
+    simulate = function(n) change(simulate_amar(n, outcome = outcome, ...)),
+    formula = amar_formula, family = amar_family(outcome)
+  )
+}
+
+paper <- function(strength) {
+  list(
+    simulate = function(n) simulate_dropout(n, alpha = c(1, 0, strength, 0.3, 0)),
+    formula = y ~ time + (1 | id), family = gaussian()
+  )
+}
+
+# Each subject has times of its own, and one in three leaves the last two visits without a row.
+irregular <- function(data) {
+  short <- runif(max(data$id)) < 1 / 3
+  data <- data[!(short[data$id] & data$time > 0.7), ]
+  data$time <- data$time + runif(nrow(data), -0.09, 0.09)
+  data
+}
+
+# Besides the gaps, 5% leave at each visit after the first, and their auxiliary goes with them.
+leavers <- function(data) {
+  gone <- round(5 * data$time) > rgeom(max(data$id), 0.05)[data$id]
+  data[gone, c("y", "z")] <- NA
+  data
+}
+
+grid <- expand.grid(
+  monotone = c(TRUE, FALSE), visits = c(2L, 6L), outcome = c("gaussian", "binary", "count"),
+  stringsAsFactors = FALSE
+)
+designs <- Map(trial, grid$outcome, visits = grid$visits, monotone = grid$monotone)
+names(designs) <- paste0(grid$outcome, ", ", grid$visits, " visits, ", ifelse(grid$monotone, "monotone", "gaps"))
+designs <- c(designs, list(
+  "gaussian, irregular, monotone" = trial("gaussian", change = irregular),
+  "gaussian, irregular, gaps" = trial("gaussian", monotone = FALSE, change = irregular),
+  "gaussian, gaps and leavers" = trial("gaussian", monotone = FALSE, change = leavers),
+  "paper, weak" = paper(0.1), "paper, strong" = paper(0.5)
+))
+if (length(arguments) > 1L) designs <- designs[grepl(arguments[2L], names(designs))]
+
+#' The estimate, its standard error, and whether the weights were warned of
+#' @param fit An unevaluated call of a fit.
+slope <- function(fit) {
+  warned <- FALSE
+  fit <- withCallingHandlers(fit, auxlong_warning = function(warning) {
+    warned <<- TRUE
+    invokeRestart("muffleWarning")
+  })
+  c(coef(fit)[["time"]], sqrt(vcov(fit)["time", "time"]), warned)
+}
+
+#' The table's rows for one design
+#' @param name String.
+run_design <- function(name) {
+  design <- designs[[name]]
+  fit <- function(method, data, ...) slope(method(design$formula, data, family = design$family, ...))
+  set.seed(1)
+  complete <- design$simulate(4e5)
+  complete$y <- complete$y_complete
+  limit <- fit(gee_fit, complete)[1L]
+  runs <- replicate(replicates, {
+    data <- design$simulate(500)
+    cbind(fit(gee_fit, data), fit(ipw_fit, data, ~z), fit(ipw_fit, data, ~z, doubly_robust = FALSE))
+  })
+  errors <- runs[1L, , ] - limit
+  bias <- rowMeans(errors)
+  spread <- apply(errors, 1L, sd)
+  coverage <- 100 * rowMeans(abs(errors) < qnorm(0.975) * runs[2L, , ])
+  allowed <- 3 * spread / sqrt(replicates) + 0.05 * abs(bias[1L])
+  data.frame(
+    design = name, method = c("unweighted", "doubly robust", "plain"), unweighted = bias[1L], bias,
+    allowed, sd = spread, mean_se = rowMeans(runs[2L, , ]), coverage,
+    warned = 100 * rowMeans(runs[3L, , ]), passes = abs(bias) <= allowed & abs(coverage - 95) <= 2
+  )[-1L, ]
+}
+
+results <- do.call(rbind, lapply(names(designs), run_design))
+results[3:9] <- round(results[3:9], 4L)
+print(results, row.names = FALSE, width = 130L)
+if (!length(arguments)) write.csv(results, "validation/results/weighting.csv", row.names = FALSE)
