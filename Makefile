@@ -6,8 +6,8 @@ export PATH := $(PATH):$(HOME)/.cargo/bin
 CARGO_FLAGS = --manifest-path src/rust/Cargo.toml --workspace --locked
 ROWS =
 
-.PHONY: demo test install test-rust test-r check reference lint doc bench tables package tarball \
-	check-release clean setup-run setup-test
+.PHONY: demo test install test-rust test-r check reference lint lint-rust lint-r doc bench tables \
+	package tarball check-release clean setup-run setup-test
 .NOTPARALLEL:
 
 # The main analysis, on survival::pbcseq and on the simulated dementia study.
@@ -36,9 +36,14 @@ check: package
 reference: setup-test install
 	Rscript tools/test.R validation/reference
 
-lint: setup-test install
-	sh tools/lint.sh rust
-	sh tools/lint.sh r
+lint: lint-rust lint-r
+
+lint-rust: setup-run
+	cargo fmt --manifest-path src/rust/Cargo.toml --all --check
+	cargo clippy --all-targets $(CARGO_FLAGS) -- -D warnings
+
+lint-r: setup-test install
+	Rscript tools/lint.R
 
 doc: setup-test
 	Rscript -e 'roxygen2::roxygenise(load_code = "source")'

@@ -145,8 +145,8 @@ reported_pairs <- function(solution, within) {
   } else {
     visit <- match(solution$cell_visit, unique(solution$cell_visit))
     over_visits <- solution$cell_response == 1L & (visit <= 2L | within == "unstructured")
-    (visit[first] == 1L & visit[second] == 1L) |
-      (over_visits[first] & over_visits[second] & (counts > 0 | first == second | within != "unstructured"))
+    estimable <- counts > 0 | first == second | within != "unstructured"
+    visit[first] + visit[second] == 2L | (over_visits[first] & over_visits[second] & estimable)
   }
   at <- which(wanted & first <= second)
   at <- at[order(first[at] != second[at])]

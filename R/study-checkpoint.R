@@ -18,7 +18,7 @@ checkpoint_file <- function(folder) tempfile("replicates-", folder, ".bin")
 #' @return `design`, with the checkpoint's seed and its full path.
 #' @noRd
 open_checkpoint <- function(folder, design, seed_given) {
-  if (!is.character(folder) || length(folder) != 1L || is.na(folder) || !nzchar(folder)) {
+  if (!is.character(folder) || !isTRUE(nzchar(folder, keepNA = TRUE))) {
     abort("`checkpoint` must be the path of a folder.")
   }
   current <- c(lapply(design, fingerprint), version = getNamespaceVersion("auxlong")[[1L]])

@@ -111,7 +111,8 @@ estimate_table <- function(fit, level) {
   }
   if (inherits(fit, "mira")) fit <- mice::pool(fit)
   if (inherits(fit, "mipo")) {
-    return(wald_table(fit$pooled$term, fit$pooled$estimate, sqrt(fit$pooled$t), fit$pooled$df, level))
+    pooled <- fit$pooled
+    return(wald_table(pooled$term, pooled$estimate, sqrt(pooled$t), pooled$df, level))
   }
   if (is.numeric(fit)) fit <- list2DF(list(term = c(names(fit), character()), estimate = fit))
   if (is.data.frame(fit)) completed_table(fit, level) else foreign_table(fit, level)

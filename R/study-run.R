@@ -159,7 +159,8 @@ truth_by_scenario <- function(truth, scenarios) {
 #' @param study An "auxlong_study".
 #' @noRd
 warn_of_total_failure <- function(study) {
-  for (method in setdiff(names(study$design$methods), study$results$method[!study$results$failed])) {
+  worked <- study$results$method[!study$results$failed]
+  for (method in setdiff(names(study$design$methods), worked)) {
     failures <- study$conditions[study$conditions$type == "failure", ]
     warn(
       "The method ", quoted(method), " failed in every replicate. The first message was: ",

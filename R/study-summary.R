@@ -7,7 +7,9 @@ tabulate_replicates <- function(done, design) {
   cells <- expand.grid(method = seq_along(design$methods), scenario = seq_along(design$scenarios))
   parts <- Map(function(scenario, method) {
     outcomes <- lapply(done[(scenario - 1L) * replicates + seq_len(replicates)], `[[`, method)
-    labels <- list(scenario = names(design$scenarios)[scenario], method = names(design$methods)[method])
+    labels <- list(
+      scenario = names(design$scenarios)[scenario], method = names(design$methods)[method]
+    )
     lapply(tabulate_outcomes(outcomes, design$terms[[scenario]]), function(columns) {
       c(lapply(labels, rep, length(columns$replicate)), columns)
     })
@@ -37,7 +39,8 @@ tabulate_outcomes <- function(outcomes, terms) {
   failures <- lapply(outcomes, `[[`, "failure")
   lost <- split(results$term[results$failed], results$replicate[results$failed])
   for (replicate in names(lost)[lengths(failures[as.integer(names(lost))]) == 0L]) {
-    failures[[as.integer(replicate)]] <- paste0("No finite result for ", quoted(lost[[replicate]]), ".")
+    message <- paste0("No finite result for ", quoted(lost[[replicate]]), ".")
+    failures[[as.integer(replicate)]] <- message
   }
   messages <- c(failures, lapply(outcomes, `[[`, "warnings"))
   list(results = results, conditions = list(
@@ -151,7 +154,8 @@ print.auxlong_study <- function(x, digits = 3L, ...) {
 format_performance <- function(table, digits) {
   shown <- table[c("method", "term")]
   number <- function(x) formatC(x, digits, width = 1L, format = "f")
-  for (measure in names(study_measures)[colSums(!is.na(table[names(study_measures)])) > 0L]) {
+  measures <- setdiff(names(study_measures), "rmse")
+  for (measure in measures[colSums(!is.na(table[measures])) > 0L]) {
     text <- number(table[[measure]])
     if (measure %in% c("bias", "coverage", "power")) {
       text <- paste0(text, " (", number(table[[paste0(measure, "_mcse")]]), ")")

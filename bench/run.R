@@ -1,10 +1,10 @@
 # Times each call from R beside its peers, in one run, and checks that the answers agree.
 #
-#   Rscript bench/run.R [--peers=a,b | --peers=none] [--threads=n] [--output=file] [--list] [name ...]
+#   Rscript bench/run.R [--peers=a,b|none] [--threads=n] [--output=file] [--list] [name ...]
 #
 # A name selects the rows whose names start with it. Rows are declared in bench/rows/, one file
 # per topic, with bench_row() and peer() from bench/frame.R. The table is also written to
-# the output, build/bench.csv by default. The exit status is 1 if a call fails or an answer disagrees.
+# the output, build/bench.csv by default. A failed call or a wrong answer makes the status 1.
 library(auxlong)
 for (file in c("frame.R", "cohort.R", "glmm.R")) source(file.path("bench", file))
 for (file in list.files("bench/rows", full.names = TRUE)) source(file)

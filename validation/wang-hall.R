@@ -84,7 +84,7 @@ other_end <- ifelse(results$method == "joint (z unlogged)", results$paper_bias, 
 slack <- 3 * results$bias_mcse + 0.01
 results$bias_ok <- results$bias > pmin(results$limit, other_end) - slack &
   results$bias < pmax(results$limit, other_end) + slack
-results$coverage_ok <- ifelse(results$valid, results$coverage >= 0.93 & results$coverage <= 0.97, NA)
+results$coverage_ok <- replace(abs(results$coverage - 0.95) < 0.0201, !results$valid, NA)
 
 publish(results, "wang-hall.csv", c(
   "auxiliary", "scenario", "method", "bias", "limit", "paper_bias", "sd", "paper_sd", "coverage",

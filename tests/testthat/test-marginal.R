@@ -1,7 +1,9 @@
 # Four planned visits, of which nobody attends the third; gaps in both responses; a covariate that
 # varies over time.
 gappy_trial <- function(n = 80) {
-  d <- simulate_dropout(n, times = 0:3, alpha = c(3, 0, 0.2, 0.1, 0), beta = c(0, -1), monotone = FALSE)
+  d <- simulate_dropout(n,
+    times = 0:3, alpha = c(3, 0, 0.2, 0.1, 0), beta = c(0, -1), monotone = FALSE
+  )
   d$arm <- d$id %% 2
   d$dose <- rnorm(nrow(d))
   d$z[runif(nrow(d)) < 0.1] <- NA
@@ -60,7 +62,8 @@ test_that("errors and the sandwich are the dense likelihood's, with lags from th
   }
   at <- coef(fit, effects = "all")[terms]
   scores <- numDeriv::jacobian(logliks, at, method.args = list(r = 2L))
-  hessian <- numDeriv::hessian(function(p) sum(logliks(p)), at, method.args = list(d = 0.003, r = 2L))
+  total <- function(p) sum(logliks(p))
+  hessian <- numDeriv::hessian(total, at, method.args = list(d = 0.003, r = 2L))
   expect_lt(max(abs(colSums(scores))), 1e-3)
   ours <- function(type) unname(vcov(fit, type, effects = "all")[terms, terms])
   expect_equal(ours("model"), solve(-hessian), tolerance = 1e-4)

@@ -86,7 +86,7 @@ test_that("set.seed() governs a study, which leaves the generator's kind alone",
   expect_identical(small_study(seed = NULL)$results, first)
 })
 
-test_that("socket workers give the same results, on one thread each, with the session's variables", {
+test_that("socket workers give the same results, on one thread each, and see global variables", {
   skip_on_cran()
   session <- globalenv()
   evalq(auxlong_test_shift <- 2, session)

@@ -21,7 +21,9 @@ method <- function(fit, ...) {
 #' The summary of a study of the slope in simulate_dropout()
 #' @param scenarios,methods,seed As for run_study().
 slope_study <- function(scenarios, methods, seed) {
-  study <- run_study(simulate_dropout, scenarios, methods, c(time = -3), study_replicates, seed = seed)
+  study <- run_study(simulate_dropout, scenarios, methods, c(time = -3), study_replicates,
+    seed = seed
+  )
   counts <- table(substr(study$conditions$message, 1L, 60L))
   cat(sprintf("  %d x %s\n", counts, names(counts)), sep = "")
   summary(study)
@@ -35,5 +37,6 @@ publish <- function(table, name, columns) {
   numeric <- vapply(table, is.double, NA)
   table[numeric] <- lapply(table[numeric], round, 4L)
   print(table[columns], row.names = FALSE)
-  if (study_replicates == 1000L) write.csv(table, file.path("inst/extdata", name), row.names = FALSE)
+  file <- file.path("inst/extdata", name)
+  if (study_replicates == 1000L) write.csv(table, file, row.names = FALSE)
 }

@@ -114,11 +114,20 @@ impl<'a> Refitter<'a> {
             maximise(self.start.clone(), settings, |at| self.evaluate(&likelihood, at, workers))?;
         if optimum.status != Status::Converged {
             let (cell, share) = self.weakest_cell(&optimum.evaluation.extra.covariance.whole);
-            if share < COLLAPSED_VARIANCE_SHARE {
+            if share < COLLAPSED_VARIANCE_SHARE || self.is_short_of_subjects() {
                 return Err(self.design.cells[cell].failure("singular_covariance"));
             }
         }
         Ok(optimum)
+    }
+
+    /// Whether a free covariance can fit the subjects seen in every cell exactly, which leaves the
+    /// likelihood unbounded.
+    fn is_short_of_subjects(&self) -> bool {
+        let cells = self.design.cells.len();
+        let complete = self.design.patterns.iter().find(|pattern| pattern.cells.len() == cells);
+        self.model.structure == Structure::Unstructured
+            && complete.is_some_and(|all| all.subjects.len() < cells + all.pseudo_subjects())
     }
 
     fn evaluate(
