@@ -121,8 +121,8 @@ curve and raise a false alarm. The test is therefore repeated with natural splin
 history, and only if both reject at the 5\% level is dropout said to be tied to the auxiliary.
 
 An auxiliary that predicts dropout but not the outcome corrects no bias, and can do harm. So the
-result also has a robust score test of the auxiliary terms in the linear regression of the
-observed outcomes (category numbers, if ordinal) on the same covariates and history.
+result also has the F test of the auxiliary terms in the linear regression of the observed
+outcomes (category numbers; square roots of counts) on the same covariates and history.
 }
 
 \examples{

@@ -94,7 +94,8 @@ dropout model or these regressions are right, and is usually far more precise th
 weighting.
 
 The standard errors are the sandwich of all the estimating equations together, so they allow for
-estimating the weights and the regressions.
+estimating the weights and the regressions. Each visit's part in those fits is corrected for its
+leverage, which brings them close to the jackknife's.
 }
 
 \section{Limits}{

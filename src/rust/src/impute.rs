@@ -108,7 +108,7 @@ fn analyse_mixed(job: &Job, all: &Completions, workers: &Workers) -> numeric::Re
         let fit = refitter.fit(values, workers)?;
         let covariance = fit.gls.as_ref().map_or(&fit.covariance, |gls| &gls.covariance);
         Ok(Analysis {
-            estimates: fit.estimates[..pooled.len()].to_vec(),
+            estimates: fit.estimates.clone(),
             covariance: covariance.select(&pooled, &pooled),
             converged: fit.status == Status::Converged && fit.diverged.is_empty() && fit.settled,
             singular: fit.singular,

@@ -8,6 +8,7 @@ const RUN: usize = 4;
 /// What pooling needs of one fit.
 pub struct Analysis {
     pub estimates: Vec<f64>,
+    /// Of the first estimates, which get standard errors; variance parameters may follow them.
     pub covariance: Matrix,
     pub converged: bool,
     /// A variance is zero or a correlation is one.

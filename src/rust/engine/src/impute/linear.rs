@@ -9,10 +9,13 @@ use rand_distr::{ChiSquared, Distribution, StandardNormal};
 const BLOCK_ROWS: usize = 512;
 /// A predictor is aliased if the earlier ones leave less than this share of its sum of squares.
 const ALIAS_TOLERANCE: f64 = 1e-9;
-/// With fewer residual degrees of freedom than this the flat prior gives way to a proper one.
-const FEWEST_DF: usize = 5;
-/// The weight, in observations, of the proper prior's guess that the residual variance is one.
-const PRIOR_DF: f64 = 3.0;
+/// With fewer residual degrees of freedom than this, and than three for each coefficient, the flat
+/// prior gives way to a proper one. Wild slopes would otherwise compound from visit to visit.
+const FEWEST_DF: usize = 10;
+/// The proper prior expects the slopes together to explain this multiple of the residual variance,
+const PRIOR_SIGNAL: f64 = 3.0;
+/// and that variance to be half of the whole, with the weight of this many observations.
+const PRIOR_DF: f64 = 4.0;
 
 /// Adds the lower triangle of [X y]'[X y], over `subjects`, to `products`.
 pub fn add_cross_products(
@@ -43,7 +46,7 @@ pub fn add_cross_products(
 /// sigma^2 = `squares` / chi^2(`df`), and beta ~ N(`mean`, sigma^2 (L L')^-1).
 ///
 /// The prior is flat, except that a coefficient on which the data are silent is N(0, sigma^2), and
-/// that all slopes are when the observations are too `few`. Predictors and y are standardised.
+/// that it is conjugate if the observations are too `few`. Predictors and y are standardised.
 pub struct Posterior {
     lower: Matrix,
     pub mean: Vec<f64>,
@@ -58,15 +61,16 @@ impl Posterior {
     pub fn new(products: &Matrix) -> Self {
         let (size, count) = (products.rows - 1, products[(0, 0)]);
         let (mut lower, aliased) = factor(products.clone());
-        let spare = (count as usize).saturating_sub(size - aliased.len());
-        let few = spare < FEWEST_DF;
+        let rank = size - aliased.len();
+        let spare = (count as usize).saturating_sub(rank);
+        let few = spare < FEWEST_DF.min(3 * rank);
         if few {
             let mut penalised = products.clone();
-            (1..size).for_each(|j| penalised[(j, j)] += 1.0);
+            (1..size).for_each(|j| penalised[(j, j)] += (size - 1) as f64 / PRIOR_SIGNAL);
             lower = factor(penalised).0;
         }
-        let prior = if few { PRIOR_DF } else { 0.0 };
-        let (squares, df) = (lower[(size, size)].max(0.0) + prior, spare as f64 + prior);
+        let squares = lower[(size, size)].max(0.0) + if few { 0.5 * PRIOR_DF } else { 0.0 };
+        let df = if few { count - 1.0 + PRIOR_DF } else { spare as f64 };
         let mean = back_solve(&lower, (0..size).map(|j| lower[(size, j)]).collect());
         Self { lower, mean, squares, df, aliased, few }
     }

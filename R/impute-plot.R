@@ -1,0 +1,95 @@
+#' @rdname auxlong_mi
+#' @export
+plot.auxlong_mi <- function(x, type = c("imputed", "chains"), ...) {
+  type <- check_choice(type, "type", c("imputed", "chains"))
+  if (type == "imputed") plot_imputed(x) else plot_chains(x)
+}
+
+#' Imputed beside observed outcomes: box plots of numbers, or the shares of categories
+#' @param fit An "auxlong_mi".
+#' @noRd
+plot_imputed <- function(fit) {
+  panel <- fit$panel
+  outcome <- panel$outcome
+  seen <- which(!is.na(outcome$values))
+  cells <- fit$imputed[[1L]]
+  imputed <- cells$values[, seq_len(min(fit$m, 20L, 1 + 1e6 %/% max(length(cells$rows), 1))), drop = FALSE]
+  values <- data.frame(
+    time = time_groups(panel)[c(seen, rep(cells$rows, ncol(imputed)))],
+    value = c(outcome$values[seen], imputed),
+    kind = factor(rep(1:2, c(length(seen), length(imputed))), 1:2, c("Observed", "Imputed"))
+  )
+  layers <- if (is.null(outcome$levels)) box_layers(values, outcome) else share_layers(values, outcome)
+  layers + ggplot2::labs(x = panel$time_name, fill = NULL, colour = NULL) + plot_theme()
+}
+
+#' Each row's visit or, with irregular times, its sixth of them, as a factor
+#' @param panel List from [new_panel()].
+#' @noRd
+time_groups <- function(panel) {
+  if (!is.null(panel$schedule)) {
+    return(factor(panel$visit, seq_along(panel$schedule), visit_labels(panel)))
+  }
+  breaks <- if (!is.null(panel$time)) unique(quantile(panel$time, 0:6 / 6, names = FALSE))
+  if (length(breaks) < 2L) {
+    return(factor(rep("All", length(panel$row))))
+  }
+  shown <- if (time_kind(panel$data[[panel$time_name]]) == "a date") {
+    format(as.Date(breaks, origin = "1970-01-01"))
+  } else {
+    format_values(signif(breaks, 4L))
+  }
+  labels <- make.unique(paste0(shown[-length(shown)], " to\n", shown[-1L]))
+  cut(panel$time, breaks, labels, include.lowest = TRUE)
+}
+
+#' @param values Data frame: `time`, `value` and `kind`.
+#' @param outcome List: the panel's.
+#' @noRd
+box_layers <- function(values, outcome) {
+  ggplot2::ggplot(values, plot_aes(x = "time", y = "value", colour = "kind")) +
+    ggplot2::geom_boxplot(
+      position = ggplot2::position_dodge2(preserve = "single"), width = 0.6, outlier.size = 0.4
+    ) +
+    ggplot2::labs(y = outcome$name)
+}
+
+#' @inheritParams box_layers
+#' @noRd
+share_layers <- function(values, outcome) {
+  labels <- paste(outcome$name, "=", outcome$levels)
+  values$value <- factor(values$value, seq_along(labels) - 1L, labels)
+  shares <- as.data.frame(proportions(table(values), c("time", "kind")), responseName = "share")
+  shown <- !is.na(shares$share) & (length(labels) > 2L | shares$value == labels[2L])
+  ggplot2::ggplot(shares[shown, ], plot_aes(x = "time", y = "share", fill = "kind")) +
+    ggplot2::geom_col(position = ggplot2::position_dodge(preserve = "single"), width = 0.7) +
+    ggplot2::facet_wrap("value") +
+    ggplot2::labs(y = "Proportion")
+}
+
+#' The chains' mean imputed values by round, for up to twelve variables, the outcome first
+#' @inheritParams plot_imputed
+#' @noRd
+plot_chains <- function(fit) {
+  chains <- fit$chains
+  if (is.null(chains)) abort("This fit has no chains: it did not need chained equations.")
+  table <- chains$table
+  shown <- utils::head(order(table$converged, table$response), 12L)
+  shown <- shown[order(table$response[shown], table$visit[shown])]
+  labels <- chain_labels(fit)[shown]
+  lines <- function(values) {
+    at <- arrayInd(seq_along(values), c(length(shown), ncol(values), length(values)))
+    data.frame(
+      variable = factor(labels, labels)[at[, 1L]], round = at[, 2L], chain = at[, 3L], mean = c(values)
+    )
+  }
+  ggplot2::ggplot(lines(chains$traces[shown, , , drop = FALSE]), plot_aes(x = "round", y = "mean")) +
+    ggplot2::geom_line(plot_aes(group = "chain"), colour = plot_grey, alpha = 0.5) +
+    ggplot2::geom_line(data = lines(chains$means[shown, , drop = FALSE]), colour = plot_colours[1L], linewidth = 1) +
+    ggplot2::facet_wrap("variable", scales = "free_y") +
+    ggplot2::scale_x_continuous(breaks = function(limits) unique(round(pretty(limits)))) +
+    ggplot2::labs(
+      x = "Round", y = "Mean imputed value", caption = "Grey: single chains. Blue: the mean of all."
+    ) +
+    plot_theme()
+}

@@ -1,0 +1,172 @@
+# Which way of imputing is valid for the data, and the engine's job for it.
+
+# An auxiliary seen in fewer subjects than this at a visit is no variable there.
+fewest_auxiliary_values <- 5L
+
+#' Choose the way of imputing, or check the user's choice
+#' @param panel List from [complete_panel()].
+#' @param method String: the user's `method`.
+#' @param mmrm Logical: is the analysis an MMRM?
+#' @return List: `route` ("sequential", "chained", "joint", or "none" if no outcome is missing) and
+#'   the `reason`, which completes "because".
+#' @noRd
+choose_route <- function(panel, method, mmrm) {
+  if (!anyNA(panel$outcome$values)) {
+    return(list(route = "none", reason = "no outcome is missing"))
+  }
+  if (method == "joint") {
+    return(list(route = "joint"))
+  }
+  reason <- against_regression(panel, strictly = method != "auto" || mmrm)
+  if (!is.null(reason)) {
+    if (method != "auto") refuse_method(method, reason, "joint")
+    return(list(route = "joint", reason = reason))
+  }
+  reason <- against_sequence(panel)
+  if (is.null(reason)) {
+    route <- if (method == "chained") "chained" else "sequential"
+    return(list(route = route, reason = if (method != "chained") "dropout is monotone"))
+  }
+  if (method %in% c("sequential", "propensity")) refuse_method(method, reason, "chained")
+  list(route = "chained", reason = reason)
+}
+
+#' @param method,instead Strings: the method asked for, and one that is valid.
+#' @param reason String that completes "because".
+#' @noRd
+refuse_method <- function(method, reason, instead) {
+  abort(
+    "`method = \"", method, "\"` does not apply, because ", reason, ". Use `method = \"", instead,
+    "\"`, or leave the choice to the default."
+  )
+}
+
+#' Why there can be no regression for each visit; `NULL` if there can
+#' @inheritParams choose_route
+#' @param strictly Logical: object only where it is impossible, not where it is merely poor?
+#' @noRd
+against_regression <- function(panel, strictly) {
+  if (is.null(panel$schedule)) {
+    return("the times are irregular")
+  }
+  present <- tabulate(panel$visit, length(panel$schedule))
+  seen <- seen_by_visit(panel$outcome, panel)
+  least <- if (strictly) 1 else pmax(3, pmin(30, present / 10))
+  thin <- which(seen < least & seen < present)[1L]
+  if (!is.na(thin)) {
+    paste0(
+      "`", panel$outcome$name, "` was seen in ", seen[thin], " of ",
+      counted(present[thin], "subject"), " where `", panel$time_name, "` is ",
+      visit_labels(panel)[thin]
+    )
+  }
+}
+
+#' Why one pass forward in time will not do; `NULL` if it will
+#' @inheritParams choose_route
+#' @noRd
+against_sequence <- function(panel) {
+  gaps <- sum(is.na(panel$outcome$values) & !after_dropout(panel))
+  if (gaps > 0L) {
+    return(paste(counted(gaps, "missed visit is", "missed visits are"), "followed by a return"))
+  }
+  if (any(panel$visit[first_rows(panel)] > 1L)) {
+    return("some subjects enter after the first visit")
+  }
+  incomplete <- vapply(panel$auxiliaries, function(auxiliary) {
+    series <- auxiliary_series(auxiliary, panel)
+    rows <- if (is.null(series$visits)) first_rows(panel) else panel$visit %in% series$visits
+    anyNA(series$values[rows])
+  }, NA)
+  if (any(incomplete)) {
+    paste(quoted(names(which(incomplete))), if (sum(incomplete) > 1L) "are" else "is", "incomplete")
+  }
+}
+
+#' Which rows come after their subject's last observed outcome
+#' @inheritParams choose_route
+#' @noRd
+after_dropout <- function(panel) {
+  seen <- which(!is.na(panel$outcome$values))
+  last <- replace(integer(length(panel$sizes)), panel$subject[seen], seen)
+  seq_along(panel$subject) > last[panel$subject]
+}
+
+#' Each subject's first row
+#' @inheritParams choose_route
+#' @noRd
+first_rows <- function(panel) cumsum(panel$sizes) - panel$sizes + 1L
+
+#' The number of subjects in whom a response was seen, at each visit
+#' @param response List from [new_response()].
+#' @inheritParams choose_route
+#' @noRd
+seen_by_visit <- function(response, panel) {
+  tabulate(panel$visit[!is.na(response$values)], length(panel$schedule))
+}
+
+#' A response as the engine's imputer takes it
+#' @inheritParams seen_by_visit
+#' @param visits Integer vector: the visits at which it is a variable.
+#' @noRd
+imputation_series <- function(response, visits) {
+  list(
+    family = response$family, levels = length(response$levels), values = response$values,
+    visits = visits
+  )
+}
+
+#' An auxiliary's series. One that never changes within a subject is a single variable, with no
+#' `visits`, and its value moves to the subject's first row.
+#' @param auxiliary List from [new_response()].
+#' @inheritParams choose_route
+#' @noRd
+auxiliary_series <- function(auxiliary, panel) {
+  values <- auxiliary$values
+  own <- values[first_known(values, panel$subject, length(panel$sizes))]
+  if (all(values == own[panel$subject], na.rm = TRUE)) {
+    auxiliary$values[first_rows(panel)] <- own
+    return(imputation_series(auxiliary, NULL))
+  }
+  seen <- seen_by_visit(auxiliary, panel)
+  complete <- seen == tabulate(panel$visit, length(seen))
+  enough <- seen >= min(fewest_auxiliary_values, max(seen)) | complete
+  imputation_series(auxiliary, which(enough & seen > 0L))
+}
+
+#' The job of the engine's task "impute", but for the settings of one run
+#'
+#' The covariates are every column of the analysis model, and of the auxiliaries' models where the
+#' user wrote them.
+#' @inheritParams choose_route
+#' @noRd
+regression_job <- function(panel) {
+  responses <- unname(c(list(panel$outcome), panel$auxiliaries))
+  designs <- lapply(responses, function(response) {
+    cbind(response[["x"]], response[["offset"]], response[["z"]])
+  })
+  covariates <- do.call(cbind, designs)
+  if (anyNA(covariates)) refuse_unknown_covariate(panel, responses[-1L])
+  list(
+    sizes = panel$sizes, visit = panel$visit, visits = length(panel$schedule),
+    covariates = covariates,
+    responses = c(
+      list(imputation_series(panel$outcome, which(seen_by_visit(panel$outcome, panel) > 0L))),
+      lapply(responses[-1L], auxiliary_series, panel)
+    )
+  )
+}
+
+#' Fail for a covariate of an auxiliary's model that is unknown on some row
+#' @inheritParams choose_route
+#' @param auxiliaries List of responses.
+#' @noRd
+refuse_unknown_covariate <- function(panel, auxiliaries) {
+  names <- unlist(lapply(auxiliaries, function(auxiliary) predictor_names(auxiliary$model)))
+  name <- Find(function(name) anyNA(panel$data[[name]]), names)
+  abort(
+    "The covariate `", name, "` of an auxiliary's model is unknown",
+    in_row(panel$row[which(missing_rows(panel$data[[name]]))[1L]]), ". Fill it in, or list it ",
+    "as an auxiliary of its own, which is then imputed too."
+  )
+}

@@ -1,0 +1,98 @@
+trial <- dropout_trial()
+gapped <- dropout_trial(monotone = FALSE)
+
+test_that("results depend on the seed, not on threads, row order, ids or units", {
+  irregular <- transform(gapped, time = time + id / 1000)
+  for (d in list(trial, gapped, irregular)) {
+    fit <- seeded_mi(d)
+    expect_identical(withr::with_options(list(auxlong.threads = 1), vcov(seeded_mi(d))), vcov(fit))
+    expect_false(identical(coef(mi_auxiliary(trial_formula, d, ~z, m = 10)), coef(fit)))
+    shuffled <- transform(d, id = paste0("s", id))[sample(nrow(d)), ]
+    expect_equal(vcov(seeded_mi(shuffled)), vcov(fit))
+    rescaled <- seeded_mi(transform(d, y = 1e6 * y, z = z / 1000 + 5))
+    expect_equal(coef(rescaled) / 1e6, coef(fit), tolerance = 1e-4)
+  }
+})
+
+test_that("a missed visit can be a row of NA or no row", {
+  d <- transform(gapped, z = replace(z, is.na(y) & id %% 2 == 0, NA), site = id %% 7)
+  absent <- is.na(d$y) & is.na(d$z)
+  with_rows <- seeded_mi(d)
+  without <- seeded_mi(d[!absent, ])
+  expect_identical(tidy(without), tidy(with_rows))
+  expected <- completed(with_rows, 2)[order(absent), ]
+  expected$full[sort(absent)] <- NA
+  expect_equal(completed(without, 2), expected, ignore_attr = "row.names")
+
+  d$dose <- runif(nrow(d))
+  expect_error(
+    seeded_mi(d[!absent, ], formula = y ~ time + dose + (1 | id)), "`dose` is unknown",
+    class = "auxlong_error"
+  )
+})
+
+test_that("completed() keeps the user's order and flags what was imputed", {
+  d <- trial[sample(nrow(trial)), ]
+  fit <- seeded_mi(d)
+  full <- completed(fit, 10)
+  expect_identical(full$.imputed, is.na(d$y))
+  expect_equal(replace(full$y, full$.imputed, NA), d$y)
+  expect_equal(full[c("id", "time", "arm", "z")], d[c("id", "time", "arm", "z")], ignore_attr = "row.names")
+  expect_identical(dim(imputed_outcomes(fit)), c(sum(is.na(d$y)), 10L))
+  expect_error(completed(fit, 11), "at most 10", class = "auxlong_error")
+
+  skip_if_not_installed("mice")
+  names(d)[names(d) == "y"] <- "my score"
+  fit <- seeded_mi(d, formula = `my score` ~ time + (1 | id))
+  expect_equal(mice::complete(as_mids(fit), 4), completed(fit, 4), ignore_attr = "row.names")
+})
+
+test_that("nothing is imputed outside follow-up", {
+  for (d in list(trial, gapped)) {
+    d$death <- ifelse(d$id %% 5 == 0, 1.5, NA)
+    dead <- d$id %% 5 == 0 & d$time == 2
+    d[dead, c("y", "z")] <- NA
+    fit <- seeded_mi(d, follow_up = "death")
+    expect_identical(is.na(completed(fit)$y), dead)
+    expect_identical(nrow(completed(seeded_mi(d[!dead, ], follow_up = "death"))), sum(!dead))
+    expect_gt(cor(rowMeans(imputed_outcomes(fit)), d$full[is.na(d$y) & !dead]), 0.7)
+  }
+})
+
+test_that("the method suits the data, and an invalid one is refused", {
+  method <- function(d, ...) seeded_mi(d, m = 5, ...)$method
+  expect_identical(method(trial), "sequential")
+  expect_identical(method(gapped), "chained")
+  expect_identical(method(transform(trial, z = replace(z, 5, NA))), "chained")
+  expect_identical(method(transform(trial, y = replace(y, 1:3, NA))), "sequential")
+  unattended <- seeded_mi(trial, schedule = c(0, 0.5, 1, 2))
+  expect_identical(unattended$method, "joint")
+  expect_identical(sum(completed(unattended)$time == 0.5), 150L)
+  expect_error(method(gapped, method = "sequential"), "followed by a return", class = "auxlong_error")
+  expect_error(method(trial, method = "pmm", schedule = FALSE), "irregular", class = "auxlong_error")
+  gee <- seeded_mi(gapped, formula = y ~ time, id = "id", correlation = "ar1", schedule = FALSE)
+  expect_output(print(gee), "joint mixed")
+})
+
+test_that("bad arguments and a skewed auxiliary are named", {
+  refused <- function(pattern, ...) expect_error(seeded_mi(trial, ...), pattern, class = "auxlong_error")
+  refused("`m`", m = 1)
+  refused("not both", covariance = "unstructured", correlation = "ar1")
+  refused("filter `data`", subset = arm == "drug")
+  refused("`delta`", delta = NA)
+  refused("must be different levels", delta = c(active = 1))
+  refused("cannot be computed", delta = ~ 2 * dose)
+  refused("nothing to shift", delta = 1, subset = arm == "none")
+  expect_error(seeded_mi(dropout_trial(3000), m = 1e6), "limit", class = "auxlong_error")
+  expect_warning(seeded_mi(transform(trial, z = exp(z))), "log\\(z\\)", class = "auxlong_warning")
+})
+
+test_that("a saved fit prints, plots and completes", {
+  fit <- unserialize(serialize(seeded_mi(gapped), NULL))
+  expect_output(print(summary(fit)), "chained equations.*Monte Carlo error.*drift")
+  expect_identical(completed(fit), completed(seeded_mi(gapped)))
+  boxes <- ggplot2::layer_data(plot(fit))
+  expect_equal(max(boxes$middle), max(tapply(imputed_outcomes(fit), rep(gapped$time[is.na(gapped$y)], 10), median)))
+  expect_identical(nrow(ggplot2::layer_data(plot(fit, "chains"))), 2L * 10L * 10L)
+  expect_error(plot(seeded_mi(trial), "chains"), "no chains", class = "auxlong_error")
+})
