@@ -1,10 +1,10 @@
 //! Mixed and joint models.
 
 use crate::convert::{self, Job};
-use engine::fit::{Fit, Gls, Kind, Label, Link, Model, Options, Response};
+use engine::fit::{Fit, Gls, Internal, Kind, Label, Link, Model, Options, Response};
 use engine::subjects::Subjects;
 use extendr_api::prelude::*;
-use numeric::Workers;
+use numeric::{Matrix, Workers};
 
 /// A job's model, with the R lists that it borrows from.
 pub struct ModelJob {
@@ -57,8 +57,15 @@ pub fn options(job: &Job) -> Options<'static> {
     }
 }
 
+/// An optional `start` holds `at`, on the engine's scale, and `nodes`.
 pub fn fit_mixed(job: &Job, workers: &Workers) -> numeric::Result<Robj> {
-    Ok(result(&engine::fit::fit(&ModelJob::new(job).model(), &options(job), workers)?))
+    let start = job.has("start").then(|| job.part("start")).map(|start| Internal {
+        at: start.reals("at").to_vec(),
+        covariance: Matrix::default(),
+        nodes: start.integers("nodes").iter().map(|&count| count as usize).collect(),
+    });
+    let options = Options { start: start.as_ref(), ..options(job) };
+    Ok(result(&engine::fit::fit(&ModelJob::new(job).model(), &options, workers)?))
 }
 
 pub fn result(fit: &Fit) -> Robj {
