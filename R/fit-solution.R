@@ -179,6 +179,14 @@ solution_problems <- function(solution, responses) {
 solution_remarks <- function(solution, responses) {
   separated <- vapply(responses[setdiff(solution$diverged, 1L)], `[[`, "", "name")
   c(
+    if (!is.null(solution$recentred)) {
+      shift <- solution$recentred / sqrt(diag(solution$covariance)[seq_along(solution$recentred)])
+      paste0(
+        "The model does not reproduce the shares or means of a discrete auxiliary (p < 0.01), ",
+        "which would bend the outcome's coefficients. They were recentred on the data, and moved ",
+        "by up to ", signif(max(abs(shift)), 2L), " standard errors. Compare `mi_auxiliary()`."
+      )
+    },
     if (solution$singular) {
       paste(
         "The fit is on the boundary: a variance is zero or a correlation is one. This is a true",

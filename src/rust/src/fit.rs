@@ -96,6 +96,7 @@ pub fn result(fit: &Fit) -> Robj {
             at = fit.internal.at.as_slice(),
             covariance = convert::matrix(&fit.internal.covariance)
         ),
+        recentred = optional(fit.recentred.as_deref().map(Robj::from)),
         gls = optional(fit.gls.as_ref().map(gls)),
     )
     .into()

@@ -17,3 +17,10 @@ pub fn normal_density(x: f64) -> f64 {
 pub fn ln_factorial(n: f64) -> f64 {
     libm::lgamma(n + 1.0)
 }
+
+/// The chi-squared quantile that matches a standard `normal` one, to about 3% (Wilson and
+/// Hilferty 1931).
+pub fn chi_squared_quantile(normal: f64, degrees: usize) -> f64 {
+    let variance = 2.0 / (9.0 * degrees as f64);
+    degrees as f64 * (1.0 - variance + normal * variance.sqrt()).powi(3)
+}

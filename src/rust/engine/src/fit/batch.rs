@@ -35,10 +35,21 @@ pub struct Batch {
     pub subjects: Vec<usize>,
     /// The data row behind each row of each lane; padding repeats some row.
     pub rows: Vec<[u32; WIDTH]>,
+    /// Each lane's number of rows.
+    sizes: [usize; WIDTH],
     /// Whether some value is unknown, so that no effect can be integrated in closed form.
     pub has_unknowns: bool,
     /// One row for each visit of the longest subject.
     pub cells: LaneMatrix,
+}
+
+impl Batch {
+    /// Calls `action` with the visit, the lane and the data row of each row that is not padding.
+    pub fn each_row(&self, mut action: impl FnMut(usize, usize, usize)) {
+        for (lane, &size) in self.sizes.iter().enumerate() {
+            (0..size).for_each(|visit| action(visit, lane, self.rows[visit][lane] as usize));
+        }
+    }
 }
 
 /// Which subjects go together, and what each of their rows holds.
@@ -154,7 +165,7 @@ impl<'a> Batching<'a> {
                 }
             },
         );
-        Batch { subjects, rows, has_unknowns, cells }
+        Batch { subjects, rows, sizes, has_unknowns, cells }
     }
 
     #[inline(always)]

@@ -3,7 +3,6 @@
 use super::layout::Layout;
 use super::search::Solution;
 use numeric::Matrix;
-use numeric::basis::combine;
 
 /// On a unit diagonal, the information of a flat direction is below this.
 const FLAT: f64 = 1e-7;
@@ -78,11 +77,8 @@ pub fn has_diverged(layout: &Layout, r: usize, covariance: &Matrix) -> bool {
         if trace * (standard.rows.len() as f64) < UNBOUNDED_VARIANCE {
             return false;
         }
-        let columns: Vec<&[f64]> =
-            standard.fixed_columns.iter().map(|column| &column[..]).collect();
         standard.rows.chunks(1024).any(|rows| {
-            let mut design = Matrix::zeros(rows.len(), size);
-            combine(&columns, rows, &standard.fixed, &mut design.values);
+            let design = standard.design_at(rows);
             let weighted = design.times(&block);
             (0..rows.len()).any(|i| {
                 (0..size).map(|j| design[(i, j)] * weighted[(i, j)]).sum::<f64>()

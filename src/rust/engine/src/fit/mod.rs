@@ -5,6 +5,7 @@
 //! closed form (`gaussian`) or needs `quadrature`. `information` and `report` describe the result.
 
 mod batch;
+mod centring;
 mod covariance;
 mod gaussian;
 mod information;
@@ -28,6 +29,7 @@ pub use score::efficient_scores;
 use batch::{Batching, MAX_RESPONSES};
 use information::{Information, has_diverged, is_singular};
 use layout::Layout;
+use numeric::lanes::add_scaled;
 use numeric::newton::Status;
 use numeric::{Failure, Matrix, Result, Workers};
 use quadrature::Quadrature;
@@ -96,6 +98,8 @@ pub struct Fit {
     pub effects: Matrix,
     /// Each subject's pull on the estimates, a row each; the cross-product is the sandwich.
     pub influence: Option<Matrix>,
+    /// What was added to the outcome's coefficients to keep their meaning; see `centring`.
+    pub recentred: Option<Vec<f64>>,
     pub internal: Internal,
 }
 
@@ -125,7 +129,32 @@ pub fn fit(model: &Model, options: &Options, workers: &Workers) -> Result<Fit> {
     if options.influence {
         fit.influence = Some(influence(&batching, &solution, &fit.internal.covariance, workers)?);
     }
+    let covariance = &fit.internal.covariance;
+    if let Some(parts) = solution
+        .scores
+        .and_then(|scores| centring::bend(&layout, model.subjects, &scores, covariance))
+    {
+        fit.recentre(&parts);
+    }
     Ok(fit)
+}
+
+impl Fit {
+    /// Adds the subjects' `parts` of a bend, which is uncorrelated with efficient estimates.
+    fn recentre(&mut self, parts: &Matrix) {
+        let bend: Vec<f64> = (0..parts.cols).map(|j| parts.column(j).iter().sum()).collect();
+        let centred = Matrix::from_fn(parts.rows, parts.cols, |i, j| {
+            parts[(i, j)] - bend[j] / parts.rows as f64
+        });
+        let variance = centred.cross(&centred);
+        add_scaled(&mut self.estimates, 1.0, &bend);
+        (0..parts.cols)
+            .for_each(|j| add_scaled(self.covariance.column_mut(j), 1.0, variance.column(j)));
+        if let Some(influence) = &mut self.influence {
+            add_scaled(&mut influence.values, 1.0, &centred.values);
+        }
+        self.recentred = Some(bend);
+    }
 }
 
 fn describe(layout: &Layout, solution: &Solution, reml: bool) -> Fit {
@@ -158,6 +187,7 @@ fn describe(layout: &Layout, solution: &Solution, reml: bool) -> Fit {
             .latents
             .times(&effect_root(layout, &solution.at[layout.means..]).transpose()),
         influence: None,
+        recentred: None,
         internal: Internal { at: solution.at.clone(), covariance, nodes: solution.nodes.clone() },
         gls,
         singular,
@@ -183,14 +213,14 @@ fn influence(
             }
         });
     }
-    let subjects = batching.subjects.count();
+    let subjects = batching.subjects;
     let scores = Quadrature::new(batching, workers)?.scores(
         &solution.at,
         &solution.nodes,
         subjects,
         workers,
     )?;
-    Ok(scores.times(&Report::new(layout, &solution.at).jacobian().times(&bread).transpose()))
+    Ok(scores.scores.times(&Report::new(layout, &solution.at).jacobian().times(&bread).transpose()))
 }
 
 /// Fits one model to many versions of its outcome, each starting from the fit to the first.

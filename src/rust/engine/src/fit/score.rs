@@ -43,7 +43,7 @@ pub fn efficient_scores(
     let nodes = &null.internal.nodes;
     let evaluation = quadrature.evaluate(&at, nodes, Order::Hessian, workers)?;
     let information = evaluation.expect("the null fit is inside the domain").hessian.scaled(-1.0);
-    let scores = quadrature.scores(&at, nodes, model.subjects.count(), workers)?;
+    let scores = quadrature.scores(&at, nodes, model.subjects, workers)?.scores;
 
     // A Gaussian model's coefficients are orthogonal to its variance parameters.
     let variances = size..if response.is_gaussian() { size } else { at.len() };

@@ -2,9 +2,10 @@
 
 use super::Options;
 use super::batch::Batching;
+use super::centring::can_bend;
 use super::gaussian::{Gaussian, Profile};
 use super::layout::Layout;
-use super::quadrature::{Order, Quadrature};
+use super::quadrature::{Order, Quadrature, Scores};
 use crate::subjects::Subjects;
 use numeric::chart::Chart;
 use numeric::lanes::Lanes;
@@ -44,6 +45,8 @@ pub struct Solution {
     pub settled: bool,
     /// Each subject's posterior mode of the latent variables, a row each.
     pub latents: Matrix,
+    /// Where the outcome's coefficients can bend.
+    pub scores: Option<Scores>,
 }
 
 pub fn solve(
@@ -77,6 +80,7 @@ fn solve_gaussian(
             false => Matrix::zeros(0, batching.layout.covariance.latent.len()),
         },
         profile: Some(profile),
+        scores: None,
         status: optimum.status,
         evaluations: optimum.evaluations,
         nodes: Vec::new(),
@@ -147,7 +151,10 @@ fn solve_by_quadrature(
         None => search.polish_and_settle(start)?,
     };
     let (at, rise) = optimum.extrapolated();
+    let scores = can_bend(batching.layout)
+        .then(|| search.quadrature.scores(&at, &search.nodes, batching.subjects, workers));
     Ok(Solution {
+        scores: scores.transpose()?,
         latents: search.quadrature.latent_modes(batching.subjects.count()),
         at,
         value: optimum.evaluation.value + rise,

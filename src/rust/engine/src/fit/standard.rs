@@ -3,7 +3,7 @@
 
 use super::model::Response;
 use crate::family::Family;
-use numeric::basis::{Basis, triangular_factor};
+use numeric::basis::{Basis, combine, triangular_factor};
 use numeric::{Columns, Failure, Matrix, Result, Workers};
 use std::borrow::Cow;
 
@@ -83,6 +83,14 @@ impl<'a> Standard<'a> {
     /// The number of standard random columns.
     pub fn random_size(&self) -> usize {
         self.random.kept.len()
+    }
+
+    /// The standard fixed design on some rows.
+    pub fn design_at(&self, rows: &[usize]) -> Matrix {
+        let columns: Vec<&[f64]> = self.fixed_columns.iter().map(|column| &column[..]).collect();
+        let mut design = Matrix::zeros(rows.len(), self.fixed.cols);
+        combine(&columns, rows, &self.fixed, &mut design.values);
+        design
     }
 
     /// Whether the designs are known on a row, seen or not.

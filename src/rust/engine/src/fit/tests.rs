@@ -126,7 +126,8 @@ fn quadrature_derivatives_and_scores() {
         with_model(&families, &effects, tie, |batching, at| {
             let nodes = vec![9; search::dimensions(batching, None).unwrap()];
             let mut quadrature = Quadrature::new(batching, &workers).unwrap();
-            let scores = quadrature.scores(&at, &nodes, SUBJECTS, &workers).unwrap();
+            let scores =
+                quadrature.scores(&at, &nodes, batching.subjects, &workers).unwrap().scores;
             let mut evaluate = |at: &[f64]| {
                 quadrature.evaluate(at, &nodes, Order::Hessian, &workers).unwrap().unwrap()
             };

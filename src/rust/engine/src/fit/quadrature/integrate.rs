@@ -20,6 +20,8 @@ pub struct Integral {
     pub value: Lanes,
     pub gradient: Vec<Lanes>,
     pub hessian: LaneMatrix,
+    /// At `Order::Gradient`, each visit's posterior mean of the centred terms in the outcome.
+    pub received: Vec<Lanes>,
     /// For each visit and pair of channels, the weighted sum of h times their latent variables.
     moments: LaneMatrix,
     /// The place in `Slots::pairs` of each two channels.
@@ -44,6 +46,7 @@ impl Integral {
             value: Lanes::ZERO,
             gradient: vec![Lanes::ZERO; terms],
             hessian: LaneMatrix::zeros(curved, curved),
+            received: Vec::new(),
             moments: LaneMatrix::zeros(0, slots.pairs.len()),
             pair_of,
             pending: LaneMatrix::zeros(curved, PENDING),
@@ -63,7 +66,7 @@ impl Integral {
         order: Order,
         workers: &Workers,
     ) -> Result<()> {
-        self.reset(if order == Order::Hessian { integrand.batch.cells.rows } else { 0 });
+        self.reset(integrand.batch.cells.rows, order);
         vectorised(
             #[inline(always)]
             || {
@@ -82,6 +85,7 @@ impl Integral {
                     mass += weight;
                     if order > Order::Value {
                         self.add_score(integrand, scratch, &latents, weight, order);
+                        self.add_received(integrand, scratch, weight);
                     }
                     if order == Order::Hessian {
                         self.add_moments(integrand, scratch, &latents, weight);
@@ -101,7 +105,10 @@ impl Integral {
         )
     }
 
-    fn reset(&mut self, rows: usize) {
+    fn reset(&mut self, rows: usize, order: Order) {
+        self.received.clear();
+        self.received.resize(if order == Order::Gradient { rows } else { 0 }, Lanes::ZERO);
+        let rows = if order == Order::Hessian { rows } else { 0 };
         self.gradient.fill(Lanes::ZERO);
         self.hessian.clear();
         self.moments.rows = rows;
@@ -142,6 +149,17 @@ impl Integral {
         }
         if order == Order::Hessian {
             self.push_pending();
+        }
+    }
+
+    #[inline(always)]
+    fn add_received(&mut self, integrand: &Integrand, scratch: &Scratch, weight: Lanes) {
+        let outcome = integrand.slots.block(0);
+        for (theta, &(term, _)) in outcome.thetas.clone().zip(&outcome.received) {
+            let weight = weight * integrand.given(0).coefficients[theta];
+            for (received, visit) in self.received.iter_mut().zip(&scratch.visits) {
+                *received += visit.centred[term].value * weight;
+            }
         }
     }
 
@@ -235,8 +253,8 @@ impl Integral {
     fn normalise(&mut self, integrand: &Integrand, inverse_mass: Lanes) {
         let (slots, cells) = (integrand.slots, &integrand.batch.cells);
         self.flush_pending();
-        for score in &mut self.gradient {
-            *score *= inverse_mass;
+        for mean in self.gradient.iter_mut().chain(&mut self.received) {
+            *mean *= inverse_mass;
         }
         for (k, first) in slots.terms[..self.hessian.rows].iter().enumerate() {
             for (l, second) in slots.terms[..=k].iter().enumerate() {

@@ -14,7 +14,7 @@ use super::batch::{Batch, Batching};
 use super::gaussian::Gaussian;
 use super::gaussian::patterns::Pattern;
 use super::layout::Layout;
-use crate::subjects::Tally;
+use crate::subjects::{Subjects, Tally};
 use families::{Category, categories};
 use integrand::{Integrand, Scratch};
 use integrate::Integral;
@@ -62,6 +62,14 @@ pub struct Point<'a> {
     jets: Vec<Jet>,
     categories: Vec<Vec<Category>>,
     precisions: Vec<Precision<'a>>,
+}
+
+pub struct Scores {
+    /// A row for each subject.
+    pub scores: Matrix,
+    /// Each data row's posterior mean of the centred terms in the outcome's predictor; NaN where
+    /// the row takes no part.
+    pub received: Vec<f64>,
 }
 
 /// What a pass over the batches found.
@@ -263,14 +271,14 @@ impl<'a> Quadrature<'a> {
         })
     }
 
-    /// Each subject's score at a point inside the domain, a row each.
+    /// At a point inside the domain.
     pub fn scores(
         &self,
         at: &[f64],
         counts: &[usize],
-        subjects: usize,
+        subjects: &Subjects,
         workers: &Workers,
-    ) -> Result<Matrix> {
+    ) -> Result<Scores> {
         let point = self.point(at).expect("the point is inside the domain");
         let (chain, means) = (self.chain(&point).transpose(), self.layout.means);
         let normaliser_scores = self.gaussian.normaliser_scores(&at[means..]);
@@ -285,11 +293,16 @@ impl<'a> Quadrature<'a> {
                 for (k, part) in normaliser_scores(index, &self.batches[index]).iter().enumerate() {
                     add_scaled(scores.column_mut(means + k), 1.0, &part.0);
                 }
-                found.push(scores);
+                found.push((scores, integral.received.clone()));
             },
         )?;
-        let by_batch: Vec<Matrix> = pass.sums.into_iter().flatten().collect();
-        Ok(self.by_subject(subjects, at.len(), |index, lane, k| by_batch[index][(lane, k)]))
+        let by_batch: Vec<_> = pass.sums.into_iter().flatten().collect();
+        let mut received = vec![f64::NAN; subjects.total_rows()];
+        for (batch, (_, means)) in self.batches.iter().zip(&by_batch) {
+            batch.each_row(|visit, lane, row| received[row] = means[visit].0[lane]);
+        }
+        let score = |index: usize, lane, k| by_batch[index].0[(lane, k)];
+        Ok(Scores { scores: self.by_subject(subjects.count(), at.len(), score), received })
     }
 
     /// Each subject's mode of the latent variables at the latest evaluation, a row each.

@@ -311,12 +311,16 @@ impl Visit {
         let curved = if order == Order::Hessian { size } else { 0 };
         (self.probability, self.log) = (Lanes::ZERO, Lanes::splat(f64::MIN));
         self.gradient[..size].fill(Lanes::ZERO);
+        self.centred.iter_mut().for_each(|centred| centred.value = Lanes::ZERO);
         self.hessian.values[..curved * curved].fill(Lanes::ZERO);
         let mut more = true;
         while more {
             part.forward(given, latents, Some(completions), order);
             part.finish(given, order);
             let (old, new) = self.add_density(part);
+            for (mean, centred) in self.centred.iter_mut().zip(&part.centred) {
+                mean.value = mean.value * old + centred.value * new;
+            }
             for a in 0..size {
                 let weighted = part.gradient[a] * new;
                 self.gradient[a] = self.gradient[a] * old + weighted;
@@ -328,6 +332,7 @@ impl Visit {
             more = completions.advance();
         }
         let inverse = Lanes::ONE / self.probability.max(Lanes::splat(1e-300));
+        self.centred.iter_mut().for_each(|mean| mean.value *= inverse);
         for a in 0..size {
             self.gradient[a] *= inverse;
             for b in (0..=a).take_while(|_| curved > 0) {
