@@ -118,6 +118,12 @@ Maximum likelihood, with exact derivatives. Only the effects of discrete respons
 Gauss-Hermite quadrature, so a model of Gaussian responses needs none. Standard errors come from
 the observed information of all parameters. A row or a subject without an outcome still gives
 its auxiliaries. Auxiliaries may have gaps of their own, or be measured at other times.
+
+Under \code{"full"}, a Gaussian outcome's coefficients keep their meaning only if the term from a
+discrete auxiliary averages zero at every covariate value. A wrong model can break that, as when
+the auxiliary acts on the outcome directly. So the term's posterior mean is regressed on the
+outcome's design; if the result differs from zero (p < 0.01), it is added to the coefficients
+and its variance to theirs, and the printout says so. The likelihood is unchanged.
 }
 
 \section{Limits}{
