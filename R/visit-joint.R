@@ -38,7 +38,7 @@ fit_visits_jointly <- function(record, nodes, call) {
     outcome = part, loglik = solution$loglik - instants, parameters = solution$parameters,
     visit_model = visit_model_table(solution, colnames(risk$x)), nodes = solution$nodes,
     dependence = visit_dependence(solution, colnames(outcome$z), basis), problems = problems,
-    ignoring = ignoring_table(panel, outcome), notes = joint_notes(solution, blanks),
+    ignoring = ignoring_table(panel, outcome), notes = c(grid_note(record), joint_notes(solution, blanks)),
     description = c(
       describe_visit_model(record, risk, " + loadings on the subject effects + frailty"),
       describe_record(record), describe_cohort(panel, "immortal")
@@ -291,4 +291,18 @@ joint_notes <- function(solution, blanks) {
       "The visit model is separated: some of its own coefficients are infinite."
     }
   )
+}
+
+#' A note if time was taken as continuous, though the visits fall on a coarse grid
+#' @inheritParams fit_visits_jointly
+#' @noRd
+grid_note <- function(record) {
+  times <- if (is.null(record$times)) few_values(record$time, most_default_visits)
+  if (length(times) && length(record$time) >= 10L * length(times)) {
+    paste0(
+      "The visits fall on only ", length(times), " times. If these are all the possible visits, ",
+      "give them in `times`: a continuous rate allows several visits at once, and then corrects ",
+      "only part of the bias in the trends of those who come often."
+    )
+  }
 }

@@ -61,8 +61,10 @@ marginal_limit <- function(problem, mean, weight) {
 #' @noRd
 weighted_limit <- function(x, mean, weight, offset = NULL, family = gaussian()) {
   used <- which(weight > 0)
+  # On this scale the deviance's rounding stays below the tolerance.
+  weight <- weight[used] / sum(weight[used] * pmax(family$variance(mean[used]), 1))
   fit <- tryCatch(
-    glm.fit(x[used, , drop = FALSE], mean[used], weight[used] / max(weight),
+    glm.fit(x[used, , drop = FALSE], mean[used], weight,
       offset = offset[used], family = family, control = list(epsilon = 1e-13, maxit = 100L)
     ),
     error = function(failure) NULL, warning = function(failure) NULL

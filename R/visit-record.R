@@ -151,27 +151,26 @@ check_windows <- function(record) {
 
 #' Fail if subjects stop, or start, coming in a way that a common window rules out
 #'
-#' With F the distribution of all visit times, the last of a subject's N visits has -N log F(last)
-#' standard exponential. Informative visits raise its mean a little; unequal windows raise it much.
+#' On the scale of the ranks of all times, and under any smooth rate, the silence after a subject's
+#' last visit is about as long as the gap before it. Its share of the two then has a mean of one
+#' half, and a deviation of at most 0.29. The same holds before the first visit.
 #' @inheritParams check_windows
 #' @noRd
 refuse_common_window <- function(record) {
-  subject <- record$subject[!record$scheduled]
-  time <- record$time[!record$scheduled]
-  count <- rle(subject)$lengths
-  silences <- list(
-    "stop coming long before the last" = rank(time, ties.method = "max")[cumsum(count)],
-    "first come long after the first" = rank(-time, ties.method = "max")[cumsum(count) - count + 1L]
+  count <- rle(record$subject[!record$scheduled])$lengths
+  place <- (rank(record$time[!record$scheduled]) - 0.5) / sum(count)
+  last <- cumsum(count)[count > 1L]
+  first <- last - count[count > 1L] + 1L
+  shares <- list(
+    "stop coming long before the last" = (1 - place[last]) / (1 - place[last - 1L]),
+    "first come long after the first" = place[first] / place[first + 1L]
   )
-  # Those who entered together have a common start.
-  if (mean(record$scheduled[!duplicated(record$subject)]) >= 0.9) silences[[2L]] <- NULL
-  for (what in names(silences)) {
-    surprise <- (-count * log(silences[[what]] / length(time)))[count > 1L]
-    if (length(surprise) && mean(surprise) > 1.45 + 3 / sqrt(length(surprise))) {
+  for (what in names(shares)) {
+    if (length(last) && mean(shares[[what]]) > 0.56 + 3 * 0.29 / sqrt(length(last))) {
       abort(
-        "Many subjects ", what, " time in `", record$panel$time_name, "`, so they do not share one ",
-        "window, and the window decides the answer. Give `follow_up`: the column that ends each ",
-        "subject's follow-up, or two columns for its start and end."
+        "Many subjects ", what, " time in `", record$panel$time_name, "`, so they do not share ",
+        "one window, and the window decides the answer. Give `follow_up`: the column that ends ",
+        "each subject's follow-up, or two columns for its start and end."
       )
     }
   }

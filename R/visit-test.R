@@ -13,9 +13,10 @@
 #' covariates*: the terms of `visits` and the length of follow-up are added to the outcome's null
 #' model.
 #'
-#' The statistic has one degree of freedom, for dependence on the subject's current deviation
-#' \eqn{z(t)'b} (eq. 22 of the paper). `components` also has a test for each effect (eq. 23) and for
-#' all of these together, which finds dependences that cancel in the current deviation.
+#' The directions tested are the subject's current deviation \eqn{z(t)'b} (eq. 22 of the paper) and
+#' each effect by itself (eq. 23). The statistic Q is the chi-squared for the first, which is the
+#' likeliest, plus a third of what the others add to it. That keeps nearly all the power against
+#' the first and leaves no blind spot. The p-value is from the distribution of that weighted sum.
 #'
 #' With `scheduled`, the paper's own check is added: a Wald test that the trend in time is the same
 #' at scheduled and unscheduled visits.
@@ -38,6 +39,7 @@
 #' leaves the others out, and says so.
 #'
 #' @inheritParams auxlong_data
+#' @inheritParams mixed_fit
 #' @param data A data frame, tibble or data.table with one row per visit, in any order. See
 #'   [auxlong_data].
 #' @param family The outcome's family: `gaussian()`, `binomial()` (logit or probit) or `poisson()`.
@@ -58,7 +60,7 @@
 #' visit_test(y ~ time * group + (time | id), visits, time = "time")
 #' @export
 visit_test <- function(formula, data, time = NULL, times = NULL, follow_up = NULL, scheduled = NULL,
-                       subjects = NULL, visits = NULL, family = NULL, id = NULL) {
+                       subjects = NULL, visits = NULL, family = NULL, id = NULL, nodes = NULL) {
   record <- modelled_record(formula, data, family, id, time, times, follow_up, scheduled,
     subjects = subjects, visits = visits
   )
@@ -66,12 +68,12 @@ visit_test <- function(formula, data, time = NULL, times = NULL, follow_up = NUL
   risk <- window_rows(record, everyone)
   outcome <- outcome_at(model_outcome(record$panel), record$row)
   null <- with_columns(outcome, nuisance_columns(record, risk, outcome$z))
-  job <- mixed_job(list(sizes = record$count[everyone]), list(null))
+  job <- mixed_job(list(sizes = record$count[everyone]), list(null), nodes = nodes)
   scores <- engine("visit_score", c(job, list(risk = risk)), explain_visits(list(null)))
   for (problem in solution_problems(scores$null, list(null))) warn(problem)
   components <- score_components(scores, colnames(outcome$z))
   test <- list(
-    statistic = c(`chi-squared` = components$statistic[1L]), parameter = c(df = 1),
+    statistic = c(Q = components$statistic[1L]), parameter = c(df = components$df[1L]),
     p.value = components$p.value[1L], method = "Score test of informative visits",
     data.name = deparse1(formula), components = components,
     trend = if (!is.null(scheduled)) scheduled_trend(record, outcome),
@@ -129,7 +131,7 @@ explain_visits <- function(responses) {
   }
 }
 
-#' The tests in each direction and in all together
+#' The overall test and those in each direction
 #' @param scores List: the engine's `total` and `variance`, the current deviation first.
 #' @param effects Character vector: the effects' names.
 #' @noRd
@@ -144,13 +146,32 @@ score_components <- function(scores, effects) {
   z <- ifelse(deviation > 0, scores$total / deviation, 0)
   axes <- eigen(scores$variance / tcrossprod(ifelse(deviation > 0, deviation, 1)), symmetric = TRUE)
   kept <- axes$values > 1e-8
-  together <- sum(crossprod(axes$vectors[, kept], z)^2 / axes$values[kept])
+  rest <- max(sum(crossprod(axes$vectors[, kept], z)^2 / axes$values[kept]) - z[1L]^2, 0)
+  overall <- z[1L]^2 + rest_weight * rest
   table <- as_table(list(
-    term = c("current deviation", effects, "all"), z = c(z, NA), statistic = c(z^2, together),
-    df = c(rep(1, length(z)), sum(kept))
+    term = c("overall", "current deviation", paste("effect", effects)), z = c(NA, z),
+    statistic = c(overall, z^2), df = c(sum(kept), rep(1, length(z))),
+    p.value = c(weighted_chisq_tail(overall, sum(kept) - 1L), 2 * pnorm(-abs(z)))
   ))
-  table$p.value <- pchisq(table$statistic, table$df, lower.tail = FALSE)
-  if (identical(effects, "(Intercept)")) table[1L, ] else table
+  if (identical(effects, "(Intercept)")) table[1:2, ] else table
+}
+
+# The weight in the overall statistic of the directions other than the current deviation.
+rest_weight <- 1 / 3
+
+#' P(X + `rest_weight` Y > q) for independent chi-squareds X, on one degree of freedom, and Y
+#' @param q Number.
+#' @param df Integer: the degrees of freedom of Y.
+#' @noRd
+weighted_chisq_tail <- function(q, df) {
+  tail <- function(x, df) pchisq(x, df, lower.tail = FALSE)
+  if (df == 0L || q == 0) {
+    return(tail(q, 1))
+  }
+  # Over the root of Y, whose density has no pole.
+  part <- function(root) 2 * root * dchisq(root^2, df) * tail(q - rest_weight * root^2, 1)
+  upper <- min(sqrt(q / rest_weight), 15)
+  min(tail(q / rest_weight, df) + integrate(part, 0, upper, rel.tol = 1e-8, abs.tol = 1e-300)$value, 1)
 }
 
 #' The trend at unscheduled visits less that at scheduled ones, or `NULL` if it has no estimate
@@ -184,7 +205,7 @@ print.visit_test <- function(x, digits = 4L, ...) {
   table <- x$components
   shown <- cbind(
     z = ifelse(is.na(table$z), "", sprintf("%.2f", table$z)),
-    `Chi-squared` = sprintf("%.2f", table$statistic), df = table$df,
+    Statistic = sprintf("%.2f", table$statistic), df = table$df,
     `p-value` = p_values(table$p.value)
   )
   rownames(shown) <- table$term
@@ -200,19 +221,21 @@ print.visit_test <- function(x, digits = 4L, ...) {
 #' @param test A "visit_test".
 #' @noRd
 visit_verdict <- function(test) {
-  table <- test$components
-  remedy <- paste(
+  if (test$p.value >= 0.05) {
+    return(paste(
+      "There is no clear sign that visits depend on the subject effects. That does not prove that",
+      "they do not."
+    ))
+  }
+  current <- test$components[2L, ]
+  paste(
+    "Visits depend on the subject effects.",
+    if (current$p.value < 0.05) {
+      paste("Those whose outcomes run", if (current$z > 0) "higher" else "lower", "come more often.")
+    },
     "A model that ignores this may be biased: `visit_bias()` says where, and `visit_fit()`",
     "corrects it."
   )
-  if (test$p.value < 0.05) {
-    side <- if (table$z[1L] > 0) "higher" else "lower"
-    return(paste("Subjects whose outcomes run", side, "come more often.", remedy))
-  }
-  if (table$p.value[nrow(table)] < 0.01) {
-    return(paste("Visits depend on the subject effects, though not on their current sum.", remedy))
-  }
-  "There is no clear sign that visits depend on the subject effects. That does not prove that they do not."
 }
 
 #' @rdname visit_test

@@ -86,9 +86,10 @@ on the visit model, nor on listing those who never came. The test is of dependen
 covariates}: the terms of \code{visits} and the length of follow-up are added to the outcome's null
 model.
 
-The statistic has one degree of freedom, for dependence on the subject's current deviation
-\eqn{z(t)'b} (eq. 22 of the paper). \code{components} also has a test for each effect (eq. 23) and for
-all of these together, which finds dependences that cancel in the current deviation.
+The directions tested are the subject's current deviation \eqn{z(t)'b} (eq. 22 of the paper) and
+each effect by itself (eq. 23). The statistic Q is the chi-squared for the first, which is the
+likeliest, plus a third of what the others add to it. That keeps nearly all the power against
+the first and leaves no blind spot. The p-value is from the distribution of that weighted sum.
 
 With \code{scheduled}, the paper's own check is added: a Wald test that the trend in time is the same
 at scheduled and unscheduled visits.

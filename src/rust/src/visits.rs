@@ -90,7 +90,8 @@ fn risk<'a>(job: &'a Job, subjects: &'a Subjects) -> Risk<'a> {
 pub fn visit_score(job: &Job, workers: &Workers) -> Result<Robj> {
     let (model, rows) = (ModelJob::new(job), job.part("risk"));
     let subjects = rows.subjects();
-    let scores = score_test(&model.model(), &risk(&rows, &subjects), rows.matrix("z"), workers)?;
+    let (risk, nodes) = (risk(&rows, &subjects), fit::options(job).nodes);
+    let scores = score_test(&model.model(), &risk, rows.matrix("z"), nodes, workers)?;
     let variance = convert::matrix(&scores.variance);
     Ok(list!(null = fit::result(&scores.null), total = scores.total, variance = variance).into())
 }
