@@ -140,6 +140,13 @@ spline_columns <- function(values, knots, name, rows = seq_along(values)) {
   if (!length(at)) {
     return(list())
   }
-  basis <- splines::ns(values, knots = at, Boundary.knots = limits)[, seq_along(at), drop = FALSE]
-  setNames(column_list(basis), paste0("ns(", name, ")", seq_along(at)))
+  # The truncated-power form of the basis leaves the straight line out.
+  cube <- function(knot) {
+    beyond <- pmax.int(values - knot, 0) / (limits[2L] - limits[1L])
+    beyond * beyond * beyond
+  }
+  top <- cube(limits[2L])
+  cubes <- lapply(c(limits[1L], at), function(knot) (cube(knot) - top) / (1 - (knot - limits[1L]) / diff(limits)))
+  basis <- lapply(cubes[seq_along(at)], `-`, cubes[[length(cubes)]])
+  setNames(basis, paste0("spline(", name, ")", seq_along(at)))
 }

@@ -51,7 +51,7 @@ weight_notes <- function(weights, panel) {
     if (unused > 0L) {
       paste0(
         counted(unused, "observed outcome has", "observed outcomes have"), " weight zero: seen after ",
-        "a gap that few return from, or without an auxiliary that nearly all the others have."
+        "a gap that few return from."
       )
     }
   )

@@ -14,8 +14,9 @@
 #'
 #' The visits that [amar_test()] leaves out get logistic models of their own, on whatever was seen:
 #' those before a first outcome, and those with an unseen auxiliary. A model with few events is
-#' shrunk by a ridge. If the outcome is hardly ever seen without the auxiliary, as when some
-#' subjects leave the study altogether, the chance of seeing the auxiliary is modelled first.
+#' shrunk by a ridge. Where outcome and auxiliary go missing together, as when subjects leave the
+#' study, the chance of that is modelled first, on the past alone, and weighted in the same way. The
+#' auxiliary can correct nothing at such a visit.
 #'
 #' @section Double robustness:
 #' By default each outcome is also predicted from the past, by a sequence of regressions that goes
@@ -104,58 +105,41 @@ fit_ipw_panel <- function(panel, history = NULL, lags = 0:1, doubly_robust = TRU
 #' @noRd
 weighting_job <- function(panel, history, lags) {
   model <- dropout_model(panel, history, lags)
-  blind <- blind_rows(model)
-  if (!all(model$missed[blind])) {
-    panel$outcome$values[blind] <- NA
-    model <- dropout_model(panel, history, lags)
-  }
   design <- weighting_design(model, panel, history)
-  known <- c(design$null, design$earlier, design$earlier_unseen)
-  current <- c(design$current, design$current_unseen)
-  shared <- c(design$covariates, design$predictors, design$earlier, design$earlier_unseen)
+  shared <- c(design$covariates, design$predictors, design$known, design$known_unseen)
   sets <- risk_sets(model)
-  outcome <- list(
-    missed = replace(as.double(model$missed), blind, NA), predictors = c(shared, current),
-    groups = outcome_groups(model, sets, !blind, design)
-  )
-  auxiliary <- if (any(blind)) {
-    list(list(missed = as.double(blind), predictors = shared, groups = state_groups(model, TRUE, known)))
+  attendance <- if (any(model$absent)) {
+    list(list(
+      missed = as.double(model$absent), longest_gap = model$longest_absence, predictors = shared,
+      groups = state_groups(model, TRUE, c(design$null, design$known, design$known_unseen))
+    ))
   }
+  outcome <- list(
+    missed = replace(as.double(model$missed), model$absent, NA), longest_gap = model$longest_gap,
+    predictors = c(shared, design$fallible, design$fallible_unseen),
+    groups = outcome_groups(model, sets, design)
+  )
   list(
     analysis = gee_job(panel), x = design$x, periods = model$periods,
-    stages = c(auxiliary, list(outcome)), longest_gap = model$longest_gap,
-    predictors_ahead = design$ahead, tested = names(sets), notes = lag_notes(model, lags)
+    stages = c(attendance, list(outcome)), predictors_ahead = design$ahead, tested = names(sets),
+    notes = lag_notes(model, lags)
   )
 }
 
-#' The rows with an unseen auxiliary, at the visits where the outcome is then hardly ever seen
-#'
-#' No observed outcome is like theirs, so others must stand for them before the auxiliary is known.
-#' @param model List from `dropout_model()`.
-#' @noRd
-blind_rows <- function(model) {
-  unseen <- any_unseen(Filter(is_current, model$terms), length(model$missed))
-  count <- function(rows) tabulate(model$periods[rows & model$eligible], max(model$periods))
-  unseen & (count(unseen & !model$missed) < least_return_rate * count(unseen))[model$periods]
-}
-
-#' Is a term read at the visit at risk? A subject's property is, as far as being unseen goes.
-#' @param term List from `auxiliary_terms()`.
-#' @noRd
-is_current <- function(term) !isTRUE(term$lag > 0L)
-
 #' The columns of the dropout models and of the outcome's regressions; see `bind_blocks()`
-#' @inheritParams blind_rows
+#'
+#' The auxiliary terms are `known` before a subject attends, or `fallible`.
+#' @param model List from `dropout_model()`.
 #' @inheritParams dropout_model
 #' @noRd
 weighting_design <- function(model, panel, history) {
   rows <- which(model$eligible)
-  current <- term_columns(Filter(is_current, model$terms))
-  earlier <- term_columns(Filter(Negate(is_current), model$terms))
+  fallible <- term_columns(Filter(is_fallible, model$terms))
+  known <- term_columns(Filter(Negate(is_fallible), model$terms))
   design <- bind_blocks(
     covariates = model$covariates, past = c(model$history, model$attendance),
-    earlier = earlier, current = current,
-    earlier_unseen = absence_columns(earlier, rows), current_unseen = absence_columns(current, rows),
+    known = known, known_unseen = absence_columns(known, rows),
+    fallible = fallible, fallible_unseen = absence_columns(fallible, rows),
     predictors = outcome_predictors(model, panel, history), ahead = predictors_ahead(panel)
   )
   design$null <- c(design$covariates, design$past)
@@ -195,24 +179,23 @@ auxiliary_columns <- function(auxiliaries) {
 }
 
 #' The groups of visits that each get a model for missing the outcome; the test's come first
-#' @inheritParams blind_rows
+#' @inheritParams weighting_design
 #' @param sets List from `risk_sets()`.
-#' @param reached Logical vector: the rows that did not fall at the auxiliary's stage.
 #' @param design List from `weighting_design()`.
 #' @noRd
-outcome_groups <- function(model, sets, reached, design) {
-  auxiliaries <- c(design$earlier, design$current)
+outcome_groups <- function(model, sets, design) {
+  auxiliaries <- c(design$known, design$fallible)
   columns <- c(design$null, auxiliaries)
   tested <- lapply(sets, function(rows) {
     list(rows = rows[model$complete[rows]], columns = columns, tested = length(auxiliaries))
   })
   rest <- replace(model$complete, unlist(sets, use.names = FALSE), FALSE)
-  unseen <- c(design$earlier_unseen, design$current_unseen)
-  c(tested, state_groups(model, rest, columns), state_groups(model, reached & !model$complete, c(columns, unseen)))
+  unseen <- c(design$known_unseen, design$fallible_unseen)
+  c(tested, state_groups(model, rest, columns), state_groups(model, !model$absent & !model$complete, c(columns, unseen)))
 }
 
 #' A group for each state: with or without an earlier outcome, after a gap or not
-#' @inheritParams blind_rows
+#' @inheritParams weighting_design
 #' @param among Logical vector: the rows to share out.
 #' @param columns Integer vector: their models' columns.
 #' @noRd

@@ -11,22 +11,15 @@ fewest_tested_returns <- 20L
 #' @param panel List from `complete_panel()`.
 #' @param history Formula, or `NULL` for the default.
 #' @param lags Integer vector from `check_lags()`.
-#' @return A list. By row: `missed`, `periods` (the rows that share an intercept), `run` (visits
-#'   just missed), `has_past` (was an outcome seen before?), `eligible` (has the subject not dropped
-#'   out?) and `complete` (were all auxiliary terms seen?). `longest_gap` is the most visits that an
-#'   eligible subject has just missed, and `depth` the number of outcome lags that the events allow.
-#'   Lists of columns: `covariates`, `history` and `attendance`.
-#'   `terms` has an entry from `auxiliary_terms()` for each auxiliary and lag.
+#' @return The list of `dropout_states()`, with `periods` (by row: which share an intercept),
+#'   `depth` (the outcome lags that the events allow), and three lists of columns: `covariates`,
+#'   `history` and `attendance`.
 #' @noRd
 dropout_model <- function(panel, history, lags) {
   past <- past_of(panel$outcome$values, panel)
-  missed <- is.na(panel$outcome$values)
-  longest_gap <- longest_bridged_gap(past$run, missed)
-  model <- list(
-    missed = missed, run = past$run, has_past = !is.na(past$first), longest_gap = longest_gap,
-    eligible = past$run <= longest_gap,
-    periods = if (has_listed_visits(panel)) panel$visit else rep.int(1L, length(missed))
-  )
+  model <- dropout_states(panel, past, lags)
+  missed <- model$missed
+  model$periods <- if (has_listed_visits(panel)) panel$visit else rep.int(1L, length(missed))
   rows <- which(model$eligible & model$has_past)
   events <- min(sum(missed[rows]), sum(!missed[rows]))
   model$depth <- max(min(length(panel$schedule) - 1L, events %/% 10L, most_history_lags), 1L)
@@ -36,15 +29,47 @@ dropout_model <- function(panel, history, lags) {
   } else {
     user_history(history, panel, which(model$has_past))
   }
-  misses <- if (any(missed[rows])) rows[missed[rows]] else which(missed & model$eligible)
-  terms <- lapply(unname(panel$auxiliaries), auxiliary_terms, panel, lags, misses)
-  model$terms <- unlist(terms, recursive = FALSE)
-  model$complete <- !any_unseen(model$terms, length(missed))
   model$attendance <- c(
     absence_columns(model$history, rows), early_visit_columns(panel, lags),
-    if (longest_gap > 0L) gap_columns(past, panel)
+    if (model$longest_gap > 0L) gap_columns(past, panel)
   )
   model
+}
+
+#' Where each subject stands at each visit
+#' @inheritParams dropout_model
+#' @inheritParams gap_columns
+#' @return A list. `terms` has an entry from `auxiliary_terms()` for each auxiliary and lag. By row:
+#'   `missed`, `absent` (see `absent_rows()`), `run` (visits just missed), `has_past` (was an outcome
+#'   seen before?), `complete` (were all terms seen?) and `eligible` (has the subject not dropped
+#'   out?). To drop out is to pass the `longest_gap` of misses, or the `longest_absence`.
+#' @noRd
+dropout_states <- function(panel, past, lags) {
+  missed <- is.na(panel$outcome$values)
+  has_past <- !is.na(past$first)
+  misses <- which(missed & has_past & past$run == 0)
+  if (!length(misses)) misses <- which(missed)
+  terms <- unlist(lapply(unname(panel$auxiliaries), auxiliary_terms, panel, lags, misses), FALSE)
+  absent <- absent_rows(terms, missed)
+  away <- if (any(absent)) past_of(ifelse(absent, NA, 0), panel)$run else numeric(length(missed))
+  longest_absence <- longest_bridged_gap(away, absent)
+  present <- away <= longest_absence
+  longest_gap <- longest_bridged_gap(past$run[present], missed[present])
+  list(
+    terms = terms, missed = missed, absent = absent, run = past$run, has_past = has_past,
+    complete = !Reduce(`|`, lapply(terms, is_unseen), logical(length(missed))),
+    eligible = present & past$run <= longest_gap, longest_gap = longest_gap,
+    longest_absence = longest_absence
+  )
+}
+
+#' The missed visits at which none of the auxiliaries that can go unseen was seen
+#' @inheritParams term_columns
+#' @param missed Logical vector.
+#' @noRd
+absent_rows <- function(terms, missed) {
+  unseen <- lapply(Filter(is_fallible, terms), is_unseen)
+  Reduce(`&`, unseen, missed & length(unseen) > 0L)
 }
 
 #' How much a subject has missed: in all (a share, where series differ in length), and just now
@@ -151,13 +176,15 @@ term_columns <- function(terms) {
   do.call(c, c(list(list()), lapply(terms, `[[`, "columns")))
 }
 
-#' On which rows was one of the terms not seen?
-#' @inheritParams term_columns
-#' @param size Integer: the number of rows.
+#' On which rows was a term not seen?
+#' @param term List: an entry from `auxiliary_terms()`.
 #' @noRd
-any_unseen <- function(terms, size) {
-  Reduce(`|`, lapply(terms, function(term) is.na(term$columns[[1L]])), logical(size))
-}
+is_unseen <- function(term) is.na(term$columns[[1L]])
+
+#' Is a term read at the visit at risk, and not always seen there?
+#' @inheritParams is_unseen
+#' @noRd
+is_fallible <- function(term) identical(term$lag, 0L) && any(is_unseen(term))
 
 #' The visits whose models are tested: those after an outcome and, given enough, those after a gap
 #' @param model List from `dropout_model()`.

@@ -88,7 +88,7 @@ describe_risk_set <- function(test) {
   others <- c(
     if (counts$before_first) paste(counts$before_first, "before a subject's first outcome"),
     if (counts$after_dropout) {
-      paste(counts$after_dropout, "after", if (test$longest_gap) "a longer gap" else "a missed visit")
+      paste(counts$after_dropout, "after", if (test$longest_gap) "dropping out" else "a missed visit")
     }
   )
   paste0(

@@ -244,7 +244,7 @@ splined_test <- function(linear, rows, design, model) {
   kept <- linear$fit$kept
   columns <- model$history[(length(model$covariates) + seq_along(model$history)) %in% kept]
   events <- min(sum(model$missed[rows]), sum(!model$missed[rows]))
-  knots <- rep(min(events %/% 60L, 3L), length(columns))
+  knots <- rep(min(events %/% 60L, 2L), length(columns))
   knots[seq_along(knots) == 1L] <- min(max(events %/% 15L, 1L), 6L)
   curves <- Map(function(values, knots) spline_columns(values[rows], knots, ""), columns, knots)
   curves <- do.call(c, unname(curves))

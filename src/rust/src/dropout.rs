@@ -77,12 +77,12 @@ pub fn weighting(job: &Job, workers: &Workers) -> Result<Robj> {
     let stages = stages.iter().map(|stage| Stage {
         hazard: Hazard { x: job.matrix("x"), missed: stage.reals("missed"), periods: &periods },
         groups: groups(stage),
+        longest_gap: stage.count("longest_gap"),
         predictors: stage.indices("predictors"),
     });
     let problem = Problem {
         model: analysis.model(),
         stages: stages.collect(),
-        longest_gap: job.count("longest_gap"),
         predictors_ahead: job.indices("predictors_ahead"),
         doubly_robust: job.flag("doubly_robust"),
     };

@@ -67,7 +67,8 @@ impl<'a> Augmentation<'a> {
         // Each row, with the number of its subject's rows that follow it.
         let ahead = |rows: std::ops::Range<usize>| rows.clone().zip((0..rows.len()).rev());
         let mut rows: Vec<(usize, usize)> = model.subjects.iter().flat_map(ahead).collect();
-        let pairs = rows.iter().filter(|(row, _)| weights.is_gate[*row]).map(|(_, ahead)| ahead);
+        let pairs =
+            rows.iter().filter(|(row, _)| weights.stages[0].is_gate[*row]).map(|(_, ahead)| ahead);
         if pairs.sum::<usize>() * problem.stages.len() > MOST_PAIRS {
             return Err(Failure::because("too_many_pairs"));
         }
@@ -78,7 +79,7 @@ impl<'a> Augmentation<'a> {
                 this.step_back(stage, depth, rows.iter().map(|(row, _)| *row), workers)?;
             }
             depth += 1;
-            rows.retain(|&(row, ahead)| weights.is_gate[row] && ahead >= depth);
+            rows.retain(|&(row, ahead)| weights.stages[0].is_gate[row] && ahead >= depth);
         }
         Ok(this)
     }
@@ -91,8 +92,10 @@ impl<'a> Augmentation<'a> {
         workers: &Workers,
     ) -> Result<()> {
         let own = &self.weights.stages[stage];
-        let hurdles: Vec<usize> =
-            rows.filter(|&row| own.arriving[row] > 0.0 && own.risk[row] > 0.0).collect();
+        let is_hurdle = |&row: &usize| {
+            (depth == 0 || own.is_gate[row]) && own.arriving[row] > 0.0 && own.risk[row] > 0.0
+        };
+        let hurdles: Vec<usize> = rows.filter(is_hurdle).collect();
         let (pools, cost) =
             (pool(&hurdles, self.problem.model.visits, &own.factor), 500.0 * hurdles.len() as f64);
         let regress = |hurdles| self.regress(stage, depth, hurdles, &workers.serial());

@@ -108,7 +108,7 @@ impl Hazard<'_> {
 
 fn options(penalty: Penalty, held: usize) -> Options<'static> {
     // Firth's iteration converges only linearly.
-    let tolerance = if penalty == Penalty::Firth { 1e-8 } else { Options::default().tolerance };
+    let tolerance = if penalty == Penalty::Firth { 1e-8 } else { 1e-10 };
     Options { penalty, held, tolerance, start: None }
 }
 

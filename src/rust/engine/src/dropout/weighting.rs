@@ -17,7 +17,6 @@ pub struct Problem<'a> {
     /// The analysis, under independence, with a row for every visit that should have been seen.
     pub model: Model<'a>,
     pub stages: Vec<Stage<'a>>,
-    pub longest_gap: usize,
     /// The columns of the stages' `x` that are known at every visit, attended or not.
     pub predictors_ahead: Vec<usize>,
     pub doubly_robust: bool,
@@ -76,7 +75,7 @@ impl Passage {
 
 impl Problem<'_> {
     pub fn solve(&self, workers: &Workers) -> Result<Estimate> {
-        let weights = weights(self.model.subjects, &self.stages, self.longest_gap, workers)?;
+        let weights = weights(self.model.subjects, &self.stages, workers)?;
         let weighted = Model { weights: Some(&weights.total), ..self.model };
         let mut fit = weighted.fit(&gee::Options::default(), workers)?;
         let mut sensitivity;
@@ -130,11 +129,13 @@ impl Problem<'_> {
         for k in 0..fit.coefficients.len() {
             for rows in self.model.subjects.iter() {
                 let mut later = 0.0;
-                for row in rows.rev().filter(|&row| weights.total[row] > 0.0) {
-                    let residual = weights.total[row] * (self.model.values[row] - means[row]);
-                    let own = sensitivity.to_outcomes[(row, k)] * residual;
-                    let affected = if weights.is_gate[row] { own + later } else { own };
+                for row in rows.rev() {
+                    let weight = weights.total[row];
+                    let residual =
+                        if weight > 0.0 { self.model.values[row] - means[row] } else { 0.0 };
+                    let own = sensitivity.to_outcomes[(row, k)] * weight * residual;
                     for (stage, target) in weights.stages.iter().zip(&mut sensitivity.to_log_odds) {
+                        let affected = if stage.is_gate[row] { own + later } else { own };
                         target[(row, k)] = stage.risk[row] * affected;
                     }
                     later += own;

@@ -12,12 +12,13 @@ use crate::regression::{logistic, predictor};
 use crate::subjects::Subjects;
 use numeric::{Result, Workers};
 
-/// One thing that must be seen at a visit. The last stage is the outcome; an earlier one is an
-/// auxiliary without which the outcome is never seen.
+/// One thing that must happen at a visit. The last stage is that the outcome is seen; an earlier
+/// one is that anything is. Each has its own gates, and a gate of one is a gate of those before it.
 pub struct Stage<'a> {
     /// `missed` is NaN on the rows that fell at an earlier stage.
     pub hazard: Hazard<'a>,
     pub groups: Vec<Group>,
+    pub longest_gap: usize,
     /// The columns of `hazard.x`, known before this stage, that predict outcomes.
     pub predictors: Vec<usize>,
 }
@@ -30,11 +31,11 @@ pub struct StageWeights {
     pub factor: Vec<f64>,
     /// The weight with which each row arrives at this stage; zero if it does not.
     pub arriving: Vec<f64>,
+    pub is_gate: Vec<bool>,
 }
 
 pub struct Weights {
     pub stages: Vec<StageWeights>,
-    pub is_gate: Vec<bool>,
     /// Each outcome's weight; zero if it is missing or censored.
     pub total: Vec<f64>,
 }
@@ -57,34 +58,31 @@ impl Stage<'_> {
                 (risk[row], factor[row]) = (miss, factor[row] / pass);
             }
         }
-        Ok(StageWeights { fits, risk, factor, arriving: vec![0.0; missed.len()] })
+        let (arriving, is_gate) = (vec![0.0; missed.len()], vec![false; missed.len()]);
+        Ok(StageWeights { fits, risk, factor, arriving, is_gate })
     }
 }
 
-pub fn weights(
-    subjects: &Subjects,
-    stages: &[Stage],
-    longest_gap: usize,
-    workers: &Workers,
-) -> Result<Weights> {
-    let mut stages =
+pub fn weights(subjects: &Subjects, stages: &[Stage], workers: &Workers) -> Result<Weights> {
+    let mut fitted =
         stages.iter().map(|stage| stage.weights(workers)).collect::<Result<Vec<_>>>()?;
-    let (mut is_gate, mut total) =
-        (vec![false; subjects.total_rows()], vec![0.0; subjects.total_rows()]);
+    let (mut total, mut runs) = (vec![0.0; subjects.total_rows()], vec![0; stages.len()]);
     for rows in subjects.iter() {
-        let (mut carried, mut run) = (1.0, 0);
+        let mut carried = 1.0;
+        runs.fill(0);
         for row in rows {
-            let mut weight = carried;
-            for stage in &mut stages {
-                stage.arriving[row] = weight;
-                weight *= stage.factor[row];
+            let last_gate =
+                (0..stages.len()).rfind(|&k| carried > 0.0 && runs[k] == stages[k].longest_gap);
+            total[row] = carried;
+            for (k, stage) in fitted.iter_mut().enumerate() {
+                (stage.arriving[row], stage.is_gate[row]) = (total[row], Some(k) <= last_gate);
+                total[row] *= stage.factor[row];
+                runs[k] = if total[row] > 0.0 { 0 } else { runs[k] + 1 };
+                if stage.is_gate[row] {
+                    carried = total[row];
+                }
             }
-            (total[row], is_gate[row]) = (weight, carried > 0.0 && run == longest_gap);
-            if is_gate[row] {
-                carried = weight;
-            }
-            run = if weight > 0.0 { 0 } else { run + 1 };
         }
     }
-    Ok(Weights { stages, is_gate, total })
+    Ok(Weights { stages: fitted, total })
 }

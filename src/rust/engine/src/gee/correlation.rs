@@ -48,7 +48,8 @@ impl Correlation {
         Moments { products: vec![0.0; classes], weights: vec![0.0; classes] }
     }
 
-    /// Adds one subject's pairs. `residuals` are already multiplied by `roots`, those of the weights.
+    /// Adds one subject's pairs, each with the product of its rows' weights, as geepack does.
+    /// `residuals` are already multiplied by `roots`, those of the weights.
     #[inline(always)]
     pub fn add_pairs(
         self,
@@ -57,11 +58,13 @@ impl Correlation {
         visits: &[usize],
         moments: &mut Moments,
     ) {
+        let (residual, weight) =
+            (|j: usize| residuals[j] * roots[j], |j: usize| roots[j] * roots[j]);
         match self {
             Self::Independence => {}
             Self::Exchangeable => {
-                moments.products[0] += sum_over_pairs(residuals);
-                moments.weights[0] += sum_over_pairs(roots);
+                moments.products[0] += sum_over_pairs((0..roots.len()).map(residual));
+                moments.weights[0] += sum_over_pairs((0..roots.len()).map(weight));
             }
             Self::Ar1 | Self::Unstructured => {
                 for k in 1..visits.len() {
@@ -71,8 +74,8 @@ impl Correlation {
                         } else {
                             pair(visits[j], visits[k])
                         };
-                        moments.products[class] += residuals[j] * residuals[k];
-                        moments.weights[class] += roots[j] * roots[k];
+                        moments.products[class] += residual(j) * residual(k);
+                        moments.weights[class] += weight(j) * weight(k);
                     }
                 }
             }
@@ -91,8 +94,8 @@ impl Correlation {
 }
 
 #[inline(always)]
-fn sum_over_pairs(values: &[f64]) -> f64 {
-    values.iter().fold((0.0, 0.0), |(pairs, sum), value| (pairs + sum * value, sum + value)).0
+fn sum_over_pairs(values: impl Iterator<Item = f64>) -> f64 {
+    values.fold((0.0, 0.0), |(pairs, sum), value| (pairs + sum * value, sum + value)).0
 }
 
 /// The alpha that minimises the sum over pairs of (product - alpha^lag)^2: the best point of a

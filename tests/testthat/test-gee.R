@@ -1,0 +1,98 @@
+geepack_fit <- function(data, family, correlation) {
+  data <- data[!is.na(data$y), ]
+  waves <- data$time + 1
+  zcor <- NULL
+  if (correlation == "unstructured") {
+    # geepack's own design for this structure is unsafe with gaps.
+    pairs <- do.call(cbind, lapply(split(waves, data$id), function(own) if (length(own) > 1) combn(own, 2)))
+    zcor <- model.matrix(~ 0 + factor(10 * pairs[2, ] + pairs[1, ]))
+    correlation <- "userdefined"
+  }
+  suppressWarnings(do.call(geepack::geeglm, list(
+    y ~ time * arm + offset(shift), family, data,
+    weights = data$w, id = data$id, waves = if (is.null(zcor)) waves, zcor = zcor,
+    corstr = correlation, control = geepack::geese.control(epsilon = 1e-10, maxit = 100)
+  )))
+}
+
+test_that("every family and correlation equals geepack, with gaps, weights and an offset", {
+  skip_if_not_installed("geepack")
+  set.seed(1)
+  binary <- function(eta) 1 * (eta > 0)
+  cases <- list(
+    list(gaussian(), identity), list(binomial(), binary), list(binomial("probit"), binary),
+    list(poisson(), function(eta) rpois(length(eta), exp(0.5 * eta)))
+  )
+  for (case in cases) {
+    data <- dropout_trial(120, gaps = TRUE, outcome = case[[2]])
+    data$shift <- runif(nrow(data), -0.2, 0.2)
+    data$w <- sample(3, nrow(data), TRUE)
+    for (correlation in c("independence", "exchangeable", "ar1", "unstructured")) {
+      peer <- geepack_fit(data, case[[1]], correlation)
+      fit <- gee_fit(y ~ time * arm + offset(shift), data,
+        family = case[[1]], id = "id", time = "time", correlation = correlation, weights = w
+      )
+      expect_equal(coef(fit), coef(peer), tolerance = 1e-6)
+      expect_equal(vcov(fit), vcov(peer), tolerance = 1e-6)
+      expect_equal(fit$alpha, unname(peer$geese$alpha), tolerance = 1e-6)
+      expect_equal(fit$scale, unname(peer$geese$gamma), tolerance = 1e-6)
+    }
+  }
+})
+
+test_that("row order, text ids, absent rows, units and threads change nothing", {
+  set.seed(2)
+  data <- dropout_trial(3000, gaps = TRUE)
+  other <- data[sample(which(!is.na(data$y))), ]
+  other <- transform(other, id = paste("patient", 1e4 - id), time = 2000 + 365 * time, y = 1e6 * y)
+  for (correlation in c("exchangeable", "ar1", "unstructured")) {
+    fit <- function(data) gee_fit(dropout_formula, data, correlation = correlation)
+    plain <- fit(data)
+    expect_equal(tidy(fit(other))$statistic[c(2, 4)], tidy(plain)$statistic[c(2, 4)], tolerance = 1e-6)
+    expect_identical(vcov(withr::with_options(list(auxlong.threads = 1), fit(data))), vcov(plain))
+  }
+})
+
+test_that("the small-sample correction is Mancl and DeRouen's", {
+  set.seed(3)
+  data <- na.omit(dropout_trial(20))
+  fit <- gee_fit(dropout_formula, data, correlation = "exchangeable", small_sample = TRUE)
+  x <- model.matrix(~ time * arm, data)
+  same <- outer(data$id, data$id, "==")
+  weighted <- t(x) %*% solve(same * fit$alpha + diag(1 - fit$alpha, nrow(x)))
+  bread <- solve(weighted %*% x)
+  residuals <- solve(diag(nrow(x)) - same * (x %*% bread %*% weighted), data$y - x %*% coef(fit))
+  expect_equal(vcov(fit), crossprod(rowsum(t(weighted) * c(residuals), data$id) %*% bread))
+  expect_equal(tidy(fit)$df, rep(16, 4))
+})
+
+test_that("predictions and residuals are those of glm() under independence", {
+  set.seed(4)
+  data <- dropout_trial(60, outcome = function(eta) 1 * (eta > 0))[sample(240), ]
+  rownames(data) <- NULL
+  fit <- gee_fit(y ~ poly(time, 2) + arm, data, family = binomial(), id = "id")
+  peer <- glm(y ~ poly(time, 2) + arm, binomial(), data)
+  expect_equal(fitted(fit), fitted(peer), tolerance = 1e-6)
+  expect_equal(residuals(fit, "pearson"), residuals(peer, "pearson"), tolerance = 1e-6)
+  expect_equal(predict(fit, data[5, ]), predict(peer, data[5, ]), tolerance = 1e-6)
+  expect_equal(weights(fit), 1 * !is.na(data$y))
+  expect_output(print(summary(fit)), "population-averaged log odds")
+  expect_s3_class(ggplot2::ggplot_build(plot(fit)), "ggplot_built")
+})
+
+test_that("what cannot be fitted is refused with its cause", {
+  set.seed(5)
+  data <- dropout_trial(40)
+  refused <- function(cause, data, ..., formula = dropout_formula) {
+    expect_error(gee_fit(formula, data, ...), cause, class = "auxlong_error")
+  }
+  refused("ordinal outcome `y`", transform(data, y = cut(y, 3, ordered_result = TRUE)))
+  refused("is infinite", transform(data, y = y > 0 & arm == 1))
+  refused("exactly", transform(data, y = 2 * time))
+  refused("-1 in row 1", data, weights = rep(-1, 160))
+  refused("`arm` cannot be estimated", data, weights = 1 - data$arm)
+  refused("irregular", transform(data, time = time + runif(160, 0, 0.5)), correlation = "unstructured")
+  refused("`time` is needed", data, correlation = "ar1", formula = y ~ arm + (1 | id))
+  refused("more subjects than coefficients", transform(data[1:16, ], y = full))
+  refused("subject 7 alone", data, small_sample = TRUE, formula = y ~ time + I(id == 7) + (1 | id))
+})
