@@ -80,8 +80,9 @@ zero. The printout counts these.
 
 The visits that \code{\link[=amar_test]{amar_test()}} leaves out get logistic models of their own, on whatever was seen:
 those before a first outcome, and those with an unseen auxiliary. A model with few events is
-shrunk by a ridge. If the outcome is hardly ever seen without the auxiliary, as when some
-subjects leave the study altogether, the chance of seeing the auxiliary is modelled first.
+shrunk by a ridge. Where outcome and auxiliary go missing together, as when subjects leave the
+study, the chance of that is modelled first, on the past alone, and weighted in the same way. The
+auxiliary can correct nothing at such a visit.
 }
 
 \section{Double robustness}{

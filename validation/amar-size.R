@@ -77,7 +77,9 @@ settings <- list(
 )
 if (length(arguments) > 1L) settings <- settings[grepl(arguments[2L], names(settings))]
 
-results <- do.call(rbind, lapply(names(settings), function(name) {
+#' The table's row for one setting: the mean number of events, and percentages
+#' @param name String.
+run_setting <- function(name) {
   set.seed(1)
   runs <- replicate(replicates, {
     test <- tryCatch(suppressWarnings(settings[[name]]()), auxlong_error = function(failure) NULL)
@@ -90,6 +92,11 @@ results <- do.call(rbind, lapply(names(settings), function(name) {
   rates <- round(100 * rowMeans(runs, na.rm = TRUE), 1L)
   names(rates) <- c("events", "penalised", "linear", "splined", "verdict")
   data.frame(setting = name, as.list(rates), failures = sum(is.na(runs[1L, ])))
-}))
+}
+
+results <- NULL
+for (name in names(settings)) {
+  results <- rbind(results, run_setting(name))
+  if (!length(arguments)) write.csv(results, "validation/results/amar-size.csv", row.names = FALSE)
+}
 print(results, row.names = FALSE)
-if (!length(arguments)) write.csv(results, "validation/results/amar-size.csv", row.names = FALSE)

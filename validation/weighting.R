@@ -92,7 +92,10 @@ run_design <- function(name) {
   )[-1L, ]
 }
 
-results <- do.call(rbind, lapply(names(designs), run_design))
-results[3:9] <- round(results[3:9], 4L)
+results <- NULL
+for (name in names(designs)) {
+  results <- rbind(results, run_design(name))
+  results[3:9] <- round(results[3:9], 4L)
+  if (!length(arguments)) write.csv(results, "validation/results/weighting.csv", row.names = FALSE)
+}
 print(results, row.names = FALSE, width = 130L)
-if (!length(arguments)) write.csv(results, "validation/results/weighting.csv", row.names = FALSE)
