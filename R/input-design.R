@@ -15,7 +15,8 @@
 #' * `offset`: a vector, or `NULL`;
 #' * `z`, `blocks`: the random design, which may have no columns, and each column's random term;
 #' * `model`: the parsed formula; `recipe`: for [build_design()], with the fixed `terms`,
-#'   `xlevels` and `contrasts` in `recipe$fixed`, the kept `columns` and their `assign`.
+#'   `xlevels` and `contrasts` in `recipe$fixed`, the kept `columns`, their `assign`, and the
+#'   `aliased` ones.
 #'
 #' Where a covariate is missing, so is the design; `values` there become `NA`, and `lost` counts them.
 #' @noRd
@@ -34,7 +35,7 @@ with_design <- function(response, model, panel) {
   response$aliased <- colnames(fixed$x)[aliased]
   response$recipe <- list(
     fixed = fixed$recipe, random = lapply(random, `[[`, "recipe"), columns = columns,
-    assign = attr(fixed$x, "assign")[columns]
+    aliased = aliased, assign = attr(fixed$x, "assign")[columns]
   )
   design <- assemble_design(fixed, random, columns)
   response[names(design)] <- design
@@ -58,7 +59,7 @@ build_design <- function(recipe, data, random = TRUE, row = seq_len(nrow(data)))
 #' @noRd
 assemble_design <- function(fixed, random, columns) {
   x <- fixed$x
-  if (length(columns) < ncol(x)) x <- x[, columns, drop = FALSE]
+  if (!identical(columns, seq_len(ncol(x)))) x <- x[, columns, drop = FALSE]
   blocks <- lapply(random, `[[`, "x")
   if (length(blocks) == 1L) {
     return(list(x = x, offset = fixed$offset, z = blocks[[1L]], blocks = rep(1L, ncol(blocks[[1L]]))))

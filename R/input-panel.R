@@ -23,7 +23,8 @@
 new_panel <- function(formula, data, auxiliary = NULL, family = NULL, auxiliary_family = NULL,
                       id = NULL, time = NULL, schedule = NULL, follow_up = NULL, keep = NULL,
                       strict = !is.null(time) || !is.null(auxiliary) || !is.null(schedule)) {
-  if (missing(formula) || missing(data)) abort("`formula` and `data` must both be given.")
+  if (missing(formula)) abort("`formula` must be given, as in `y ~ time + (1 | id)`.")
+  if (missing(data)) data <- data_around(formula, list(auxiliary, id, time, follow_up, keep))
   request <- panel_request(formula, data, auxiliary, id, time, follow_up, keep)
   request$families <- c(
     list(family_name(family)), auxiliary_families(auxiliary_family, request$models[-1L])

@@ -31,6 +31,23 @@ panel_request <- function(formula, data, auxiliary, id, time, follow_up, keep) {
   )
 }
 
+#' The data of a call that has none, as inside `with()`: the variables around its formula
+#' @inheritParams new_panel
+#' @param arguments List of the other arguments that name columns: strings, formulas, or lists.
+#' @noRd
+data_around <- function(formula, arguments) {
+  model <- parse_model(formula)
+  names_in <- function(item) {
+    if (is.list(item)) item <- unlist(lapply(item, names_in))
+    if (is.character(item)) item else all.vars(item)
+  }
+  names <- unique(c(all.vars(formula), unlist(lapply(arguments, names_in))))
+  values <- Filter(is.atomic, mget(names, model$env, ifnotfound = list(list()), inherits = TRUE))
+  rows <- NROW(values[[all.vars(formula)[1L]]])
+  if (rows == 0L) abort("`data` must be given: a data frame with a row per subject and visit.")
+  as_table(Filter(function(value) NROW(value) == rows, values))
+}
+
 #' The name of the subject column, on which `id` and every random term must agree
 #' @param id String or `NULL`.
 #' @param models List of results of [parse_model()].

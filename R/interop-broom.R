@@ -1,0 +1,68 @@
+#' @importFrom generics glance
+#' @export
+generics::glance
+
+#' @importFrom generics augment
+#' @export
+generics::augment
+
+#' @rdname auxlong_interop
+#' @export
+glance.auxlong_fit <- function(x, ...) {
+  likelihood <- if (!is.null(x[["loglik"]])) {
+    loglik <- logLik(x)
+    list(sigma = sigma(x)[1L], logLik = c(loglik), AIC = AIC(loglik), BIC = BIC(loglik))
+  }
+  as_table(c(
+    list(nobs = nobs(x), subjects = length(x$panel$sizes), missing = missed_visits(x$panel)),
+    likelihood, x[names(x) == "m"], list(df.residual = df.residual(x), converged = x$converged)
+  ))
+}
+
+#' @export
+glance.auxlong_amar <- function(x, ...) glance_test(x)
+
+#' One row with a test's statistic, degrees of freedom and p-value
+#' @param test An `htest`.
+#' @noRd
+glance_test <- function(test) {
+  as_table(lapply(unclass(test)[c("statistic", "parameter", "p.value", "method")], unname))
+}
+
+#' @rdname auxlong_interop
+#' @export
+augment.auxlong_fit <- function(x, data = NULL, newdata = NULL, ...) {
+  panel <- x$panel
+  fixed <- predict.auxlong_fit(x, newdata, "response")
+  if (!is.null(newdata)) {
+    return(with_columns(newdata, list(.fitted = fixed)))
+  }
+  has_effects <- inherits(x, c("auxlong_mixed", "auxlong_visit_joint"))
+  added <- list(.fitted = if (has_effects) fitted(x) else fixed, .fixed = fixed)
+  if (!is.matrix(fixed)) added$.resid <- in_user_order(panel$outcome$values, panel) - added$.fitted
+  if (is.null(data)) {
+    data <- fitted_table(panel$data, panel)
+    return(with_columns(data, lapply(added, take_rows, attr(data, "row.names"))))
+  }
+  if (!is.data.frame(data) || nrow(data) != panel$accounting$rows) {
+    abort(
+      "`data` must be the data that were fitted, with ", counted(panel$accounting$rows, "row"),
+      ". For other rows, use `newdata`."
+    )
+  }
+  with_columns(data, added)
+}
+
+#' A data frame with further columns; a matrix gives one for each of its own
+#' @param data Data frame.
+#' @param columns Named list of vectors and matrices.
+#' @noRd
+with_columns <- function(data, columns) {
+  data <- as.data.frame(data)
+  for (name in names(columns)) {
+    values <- columns[[name]]
+    if (is.matrix(values)) name <- paste0(name, "_", colnames(values))
+    data[name] <- as.data.frame(unname(values))
+  }
+  data
+}
