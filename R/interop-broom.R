@@ -35,14 +35,14 @@ augment.auxlong_fit <- function(x, data = NULL, newdata = NULL, ...) {
   panel <- x$panel
   fixed <- predict.auxlong_fit(x, newdata, "response")
   if (!is.null(newdata)) {
-    return(with_columns(newdata, list(.fitted = fixed)))
+    return(append_columns(newdata, list(.fitted = fixed)))
   }
   has_effects <- inherits(x, c("auxlong_mixed", "auxlong_visit_joint"))
   added <- list(.fitted = if (has_effects) fitted(x) else fixed, .fixed = fixed)
   if (!is.matrix(fixed)) added$.resid <- in_user_order(panel$outcome$values, panel) - added$.fitted
   if (is.null(data)) {
     data <- fitted_table(panel$data, panel)
-    return(with_columns(data, lapply(added, take_rows, attr(data, "row.names"))))
+    return(append_columns(data, lapply(added, take_rows, attr(data, "row.names"))))
   }
   if (!is.data.frame(data) || nrow(data) != panel$accounting$rows) {
     abort(
@@ -50,14 +50,14 @@ augment.auxlong_fit <- function(x, data = NULL, newdata = NULL, ...) {
       ". For other rows, use `newdata`."
     )
   }
-  with_columns(data, added)
+  append_columns(data, added)
 }
 
 #' A data frame with further columns; a matrix gives one for each of its own
 #' @param data Data frame.
 #' @param columns Named list of vectors and matrices.
 #' @noRd
-with_columns <- function(data, columns) {
+append_columns <- function(data, columns) {
   data <- as.data.frame(data)
   for (name in names(columns)) {
     values <- columns[[name]]

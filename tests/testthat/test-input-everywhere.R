@@ -25,10 +25,13 @@ methods <- list(
   ipw_fit = function(f, d, a, time) estimates(ipw_fit(f, d, auxiliary = a, time = time)),
   compare_methods = function(f, d, a, time) {
     tidy(compare_methods(f, d, auxiliary = a, time = time))$estimate
-  }
+  },
+  visit_test = function(f, d, a, time) tested(visit_test(f, d, time = time)),
+  visit_fit = function(f, d, a, time) estimates(visit_fit(f, d, time = time)),
+  plot_visits = function(f, d, a, time) ggplot2::layer_data(plot_visits(f, d, time = time))$y
 )
-methods <- methods[vapply(names(methods), exists, NA)] # PENDING
-without_auxiliary <- c("mixed_fit", "mmrm", "gee_fit")
+methods <- methods[vapply(names(methods), exists, NA) | names(methods) == "mmrm"] # PENDING
+without_auxiliary <- c("mixed_fit", "mmrm", "gee_fit", "visit_test", "visit_fit", "plot_visits")
 
 run <- function(method, data = trial, formula = model, auxiliary = ~z, time = "week") {
   withr::with_seed(1L, suppressWarnings(
