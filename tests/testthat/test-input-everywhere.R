@@ -26,9 +26,13 @@ methods <- list(
   compare_methods = function(f, d, a, time) {
     tidy(compare_methods(f, d, auxiliary = a, time = time))$estimate
   },
-  visit_test = function(f, d, a, time) tested(visit_test(f, d, time = time)),
-  visit_fit = function(f, d, a, time) estimates(visit_fit(f, d, time = time)),
-  plot_visits = function(f, d, a, time) ggplot2::layer_data(plot_visits(f, d, time = time))$y
+  visit_test = function(f, d, a, time) {
+    tested(visit_test(f, d, time = time, times = sort(unique(d[[time]]))))
+  },
+  visit_fit = function(f, d, a, time) {
+    estimates(visit_fit(f, d, time = time, times = sort(unique(d[[time]]))))
+  },
+  plot_visits = function(f, d, a, time) nrow(plot_visits(f, d, time = time)$data)
 )
 methods <- methods[vapply(names(methods), exists, NA) | names(methods) == "mmrm"] # PENDING
 without_auxiliary <- c("mixed_fit", "mmrm", "gee_fit", "visit_test", "visit_fit", "plot_visits")
