@@ -71,7 +71,7 @@ test_that("emmeans agrees with lmerTest under transformations, offsets and empty
   degree <- 2
   formula <- log(y) ~ factor(week) * arm + poly(age, degree) + offset(age / 100) + (1 | id)
   fit <- suppressWarnings(mixed_fit(formula, seen))
-  peer <- suppressMessages(lmerTest::lmer(formula, seen))
+  peer <- suppressMessages(do.call(lmerTest::lmer, list(formula, seen)))
   ours <- emmeans::emmeans(fit, ~ arm * week)
   theirs <- emmeans::emmeans(peer, ~ arm * week, lmer.df = "satterthwaite", params = "degree", data = seen)
   expect_equal(
@@ -163,7 +163,6 @@ test_that("calls work inside functions and lapply()", {
 })
 
 test_that("saved fits print and predict in a new process, which loads little and masks nothing", {
-  skip_on_cran()
   files <- replicate(3L, tempfile())
   withr::defer(unlink(files))
   curved <- y ~ ns(week, 2) + (1 | id)
