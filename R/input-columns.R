@@ -206,7 +206,10 @@ clean_id <- function(column, name) {
   labels <- text_labels(column, name)
   labels <- labels[order(nchar(labels, "bytes"), enc2utf8(labels), method = "radix")]
   column <- with_levels(column, labels)
-  if (any(grepl("^\\s|\\s$", labels, perl = TRUE))) refuse_twins(column, name, trimws(labels))
+  padded <- grepl("^\\s|\\s$", labels, perl = TRUE)
+  keys <- replace(labels, padded, trimws(labels[padded]))
+  # "a" and "A" are two subjects of a small example; "p01" and "P01" are a slip.
+  refuse_twins(column, name, if (all(nchar(keys, "bytes") == 1L)) keys else tolower(keys))
   column
 }
 

@@ -139,13 +139,17 @@ fill_added_rows <- function(panel, given, added) {
 planned_time_column <- function(panel, given) {
   column <- .subset2(panel$data, panel$time_name)
   added <- is.na(column)
+  if (!any(added)) {
+    return(column)
+  }
   if (is.factor(column)) {
     labels <- visit_labels(given)
     return(with_levels(factor(labels, labels, ordered = is.ordered(column))[panel$visit], labels))
   }
   values <- unclass(column)
   planned <- panel$time[added] * (if (inherits(column, "POSIXct")) 86400 else 1)
-  values[added] <- if (is.integer(values) && all(planned %% 1 == 0)) as.integer(planned) else planned
+  if (is.integer(values) && all(planned %% 1 == 0)) planned <- as.integer(planned)
+  values[added] <- planned
   attributes(values) <- attributes(column)
   values
 }

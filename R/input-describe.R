@@ -1,6 +1,4 @@
-# What every printout says about the data, and the warnings that cannot wait for a printout.
-
-missing_codes <- c(-9999, -999, -99, -88, -9, 99, 888, 999, 9999, 99999)
+# What every printout says about the data.
 
 #' The accounting lines of a printout
 #' @param panel List from [new_panel()] or [complete_panel()].
@@ -15,7 +13,8 @@ describe_panel <- function(panel, cohort = "immortal", mmrm = FALSE) {
     describe_rows(panel),
     paste0(
       "Outcome: ", describe_family(panel$outcome), ", seen ",
-      counted(sum(!is.na(panel$outcome$values)), "time"), " and missing ", counted(missed, "time"), "."
+      counted(sum(!is.na(panel$outcome$values)), "time"), " and missing ",
+      counted(missed, "time"), "."
     ),
     vapply(panel$auxiliaries, describe_auxiliary, "", panel, missed, USE.NAMES = FALSE),
     describe_times(panel),
@@ -60,7 +59,8 @@ describe_rows <- function(panel) {
     " and ", counted(sum(!is.na(panel$row)), "row"), "; ",
     if (length(left_out)) {
       reasons <- paste(vapply(left_out, counted, "", "row"), names(left_out), collapse = ", ")
-      paste0("left out: ", reasons, if (lost > 0L) paste(", and with them", counted(lost, "subject")))
+      subjects <- if (lost > 0L) paste(", and with them", counted(lost, "subject"))
+      paste0("left out: ", reasons, subjects)
     } else {
       "none left out"
     },
@@ -123,7 +123,7 @@ describe_times <- function(panel) {
   repeated <- panel$accounting$repeated
   paste0(
     start, "irregular",
-    if (length(repeated)) paste0(" (", counted(repeated, "row repeats", "rows repeat"), " a visit)"),
+    if (length(repeated)) paste0(" (", counted(repeated, "row"), " repeating a visit)"),
     ". Only a row without an outcome counts as missing; leaving the study without a row was not ",
     "examined."
   )
@@ -176,145 +176,7 @@ time_unit <- function(column) {
   if (inherits(column, "difftime")) {
     return(units(column))
   }
-  if (inherits(column, "Date")) "days since 1970" else if (inherits(column, "POSIXct")) "seconds since 1970"
-}
-
-#' What is probably not as the user meant it
-#' @inheritParams describe_panel
-#' @noRd
-panel_doubts <- function(panel, mmrm = FALSE) {
-  doubts <- c(
-    unlist(lapply(panel$auxiliaries, doubt_ordinal), use.names = FALSE),
-    if (mmrm) doubt_numeric_visit(panel),
-    panel_warnings(panel)
-  )
-  paste("Note:", doubts, recycle0 = TRUE)
-}
-
-#' The doubts that are also warnings, because they change the answer
-#' @inheritParams describe_panel
-#' @noRd
-panel_warnings <- function(panel) {
-  doubts <- doubt_aliased(panel$outcome, panel)
-  for (auxiliary in panel$auxiliaries) {
-    if (!is.null(auxiliary$formula)) doubts <- c(doubts, doubt_aliased(auxiliary, panel))
-    doubts <- c(doubts, doubt_filtered(auxiliary, panel))
+  if (time_kind(column) == "a date") {
+    paste(if (inherits(column, "Date")) "days" else "seconds", "since 1970")
   }
-  for (name in panel$accounting$coded) doubts <- c(doubts, doubt_code(name, panel))
-  doubts
-}
-
-#' @inheritParams describe_panel
-#' @noRd
-warn_of_panel <- function(panel) {
-  for (doubt in panel_warnings(panel)) warn(doubt)
-}
-
-#' @inheritParams describe_auxiliary
-#' @noRd
-doubt_ordinal <- function(auxiliary) {
-  values <- if (auxiliary$chosen && auxiliary$family == "gaussian") few_values(auxiliary$values, 7L)
-  if (length(values) >= 3L) {
-    paste0(
-      "`", auxiliary$name, "` has only the values ", quoted(format_values(values), 7L, ""),
-      ", so it is probably ordinal. If so, use `auxiliary_family = \"ordinal\"`."
-    )
-  }
-}
-
-#' @inheritParams describe_panel
-#' @noRd
-doubt_numeric_visit <- function(panel) {
-  variables <- variable_labels(panel$outcome$recipe$fixed$terms)
-  name <- panel$time_name
-  if (length(panel$schedule) > 2L && name %in% variables && !is.factor(panel$data[[name]])) {
-    paste0(
-      "`", name, "` is a number, so the means follow a straight line. In an MMRM the visit is ",
-      "probably meant as a factor: `", label_of(call("factor", as.name(name))), "`."
-    )
-  }
-}
-
-#' An auxiliary that is never seen at a missing outcome
-#' @inheritParams describe_auxiliary
-#' @noRd
-doubt_filtered <- function(auxiliary, panel) {
-  if (seen_when_missed(auxiliary, panel) > 0L) {
-    return(NULL)
-  }
-  if (is.null(panel$schedule) || missed_visits(panel) > 0L) {
-    paste0(
-      "The auxiliary `", auxiliary$name, "` is never seen where `", panel$outcome$name, "` is ",
-      "missing. If rows with a missing outcome were filtered out, put them back: they carry the ",
-      "correction."
-    )
-  }
-}
-
-#' A lone -99 or 999: a usual code that lies five standard deviations beyond all other values, or
-#' is the only negative one
-#' @param name String: a column of the panel's data.
-#' @inheritParams describe_panel
-#' @noRd
-doubt_code <- function(name, panel) {
-  column <- .subset2(panel$data, name)
-  if (!is.numeric(column)) {
-    return(NULL)
-  }
-  extremes <- column[c(which.min(column), which.max(column))]
-  codes <- extremes[extremes %in% missing_codes]
-  rest <- if (length(codes)) column[!is.na(column) & !column %in% codes]
-  if (!length(rest)) {
-    return(NULL)
-  }
-  gap <- pmax(min(rest) - codes, codes - max(rest))
-  lone <- codes[gap > 5 * sd(rest) | (codes <= -88 & min(rest) >= 0)]
-  if (length(lone) && max(rest) > min(rest)) {
-    paste0(
-      "`", name, "` is ", lone[1L], in_row(min(panel$row[column %in% lone[1L]], na.rm = TRUE)),
-      ", far from its other values: probably a code for missing. If so, set it to NA."
-    )
-  }
-}
-
-#' Aliased columns, with the empty cells that cause them
-#' @inheritParams describe_family
-#' @inheritParams describe_panel
-#' @noRd
-doubt_aliased <- function(response, panel) {
-  if (!length(response$aliased)) {
-    return(NULL)
-  }
-  cells <- empty_cells(response, panel)
-  paste0(
-    "Left out of the model for `", response$name, "`, being aliased with other columns: ",
-    quoted(response$aliased), ".",
-    if (length(cells)) paste0(" It is never seen at ", quoted(cells, mark = ""), ".")
-  )
-}
-
-#' The combinations of a term's categories in which a response is never seen, as text
-#' @inheritParams doubt_aliased
-#' @noRd
-empty_cells <- function(response, panel) {
-  recipe <- response$recipe$fixed
-  variables <- part_variables(recipe$terms, panel$data, panel$row)
-  names(variables) <- variable_labels(recipe$terms)
-  groups <- lapply(variables, function(value) {
-    if (NCOL(value) == 1L && (!is.numeric(value) || !is.null(few_values(value, 2L)))) factor(value)
-  })
-  seen <- !is.na(response$values)
-  cells <- lapply(seq_along(attr(recipe$terms, "term.labels")), function(term) {
-    factors <- groups[attr(recipe$terms, "factors")[, term] > 0L]
-    size <- prod(vapply(factors, nlevels, 1L))
-    if (size == 0 || size > 1e4) {
-      return(NULL)
-    }
-    empty <- which(table(lapply(factors, `[`, seen)) == 0L, arr.ind = TRUE)
-    parts <- lapply(seq_along(factors), function(at) {
-      paste(names(factors)[at], "=", levels(factors[[at]])[empty[, at]], recycle0 = TRUE)
-    })
-    paste0("(", do.call(paste, c(parts, sep = ", ")), ")", recycle0 = TRUE)
-  })
-  unlist(cells)
 }

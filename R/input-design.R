@@ -1,5 +1,7 @@
 # Design matrices, and the recipes that rebuild them on other rows.
 
+most_design <- c(columns = 2000, cells = 1e9)
+
 #' Give a response its designs
 #'
 #' Whatever a term learns from the data (the basis of `poly()` or `ns()`, the centre of `scale()`,
@@ -18,7 +20,7 @@
 #'   `xlevels` and `contrasts` in `recipe$fixed`, the kept `columns`, their `assign`, and the
 #'   `aliased` ones.
 #'
-#' Where a covariate is missing, so is the design; `values` there become `NA`, and `lost` counts them.
+#' Where a covariate is missing, so is the design; `values` there become `NA`, counted in `lost`.
 #' @noRd
 with_design <- function(response, model, panel) {
   if (inherits(model, "formula")) model <- parse_model(model)
@@ -62,7 +64,8 @@ assemble_design <- function(fixed, random, columns) {
   if (!identical(columns, seq_len(ncol(x)))) x <- x[, columns, drop = FALSE]
   blocks <- lapply(random, `[[`, "x")
   if (length(blocks) == 1L) {
-    return(list(x = x, offset = fixed$offset, z = blocks[[1L]], blocks = rep(1L, ncol(blocks[[1L]]))))
+    z <- blocks[[1L]]
+    return(list(x = x, offset = fixed$offset, z = z, blocks = rep(1L, ncol(z))))
   }
   list(
     x = x, offset = fixed$offset, z = do.call(cbind, c(list(matrix(0, nrow(x), 0L)), blocks)),
@@ -139,10 +142,29 @@ learn_part <- function(right, env, panel, seen, intercept = FALSE) {
   if (any(categorical)) {
     names(variables) <- variable_labels(terms)
     recipe$xlevels <- Map(used_levels, variables[categorical], names(variables)[categorical])
+    refuse_huge_design(recipe, variables, length(panel$row))
   }
   part <- build_part(recipe, variables, panel$row)
   recipe$contrasts <- attr(part$x, "contrasts")
   c(part, list(recipe = recipe))
+}
+
+#' Fail before a design with too many categories takes its memory
+#' @inheritParams build_part
+#' @param rows Integer: the number of rows.
+#' @noRd
+refuse_huge_design <- function(recipe, variables, rows) {
+  widths <- vapply(variables, NCOL, 1L)
+  widths[names(recipe$xlevels)] <- lengths(recipe$xlevels)
+  columns <- exp(log(widths) %*% (matrix(attr(recipe$terms, "factors"), length(widths)) > 0L))
+  if (sum(columns) > most_design[["columns"]] || sum(columns) * rows > most_design[["cells"]]) {
+    abort(
+      "The term `", attr(recipe$terms, "term.labels")[which.max(columns)], "` has ",
+      counted(round(max(columns)), "category", "categories"), ". A design can have at most ",
+      counted(most_design[["columns"]], "column"), " and ", counted(most_design[["cells"]], "cell"),
+      ". Merge categories, or make the term a number."
+    )
+  }
 }
 
 #' The levels of a categorical term, of which there must be two

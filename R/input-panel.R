@@ -6,7 +6,8 @@
 #' @param keep Further columns to clean and carry in `data`: a character vector, a formula, or a
 #'   list of these. Their missing values leave no row out.
 #' @param strict Logical: are a missing time and two rows for one visit errors even where time was
-#'   inferred from the formula? If not, the row is left out, or the two are replicates.
+#'   inferred from the formula? If not, the row is left out, and repeats that are common are
+#'   replicates.
 #' @return A list:
 #' * `formula`, `id_name`, `time_name` (given, inferred or `NULL`), `covariates` (the columns on the
 #'   right of `formula`), `varies` (by column: does it change within a subject?);
@@ -55,7 +56,7 @@ read_panel <- function(data, request) {
   raw <- find_columns(data, request$variables, request$envs)
   if (is.null(raw[[request$id]])) refuse_unknown_column(request$id, data)
   columns <- raw
-  text <- labelled <- NULL
+  text <- labelled <- categories <- NULL
   for (name in names(raw)) {
     column <- raw[[name]]
     if (is.null(attributes(column)) && is.numeric(column)) next
@@ -66,6 +67,7 @@ read_panel <- function(data, request) {
     } else {
       clean_column(column, name, column_use(name, request))
     }
+    if (name != request$id && is.factor(columns[[name]])) categories <- c(categories, name)
   }
   covariates <- request$models[[1L]]$predictors
   panel <- list(
@@ -74,7 +76,7 @@ read_panel <- function(data, request) {
     row = seq_len(nrow(data)), text = text,
     # Absent fields stand as NULL, so that `$` cannot match them to a longer name.
     time = NULL, schedule = NULL, visit = NULL, follow_up = NULL,
-    accounting = list(rows = nrow(data), labelled = labelled)
+    accounting = list(rows = nrow(data), labelled = labelled, categories = categories)
   )
   if (anyNA(columns[[request$id]])) {
     panel <- leave_out(panel, Reduce(`&`, lapply(columns, missing_rows)), "empty")
@@ -175,7 +177,7 @@ with_responses <- function(panel, request) {
   }
   panel$auxiliaries <- Map(function(model, family) {
     auxiliary <- new_response(model, family, panel, "auxiliary")
-    refuse_outcome_as_auxiliary(auxiliary, outcome)
+    refuse_outcome_as_auxiliary(auxiliary, outcome, panel$varies)
     if (is.null(model$formula)) {
       return(auxiliary)
     }

@@ -183,16 +183,26 @@ category_values <- function(column, name, family) {
   list(levels = format_values(levels), values = codes - 1)
 }
 
-#' Fail if an auxiliary is the outcome, under its own or another name
+#' Fail if an auxiliary is the outcome, transformed or under another name
 #' @param auxiliary,outcome Responses.
+#' @param varies Named logical vector: which columns change within subjects.
 #' @noRd
-refuse_outcome_as_auxiliary <- function(auxiliary, outcome) {
-  same <- all(all.vars(auxiliary$expression) %in% all.vars(outcome$expression)[1L]) ||
-    identical(auxiliary$values, outcome$values)
-  if (same) {
+refuse_outcome_as_auxiliary <- function(auxiliary, outcome, varies) {
+  measured <- function(response) intersect(all.vars(response$expression), names(varies)[varies])
+  column <- measured(outcome)
+  same_column <- length(column) == 1L && identical(measured(auxiliary), column)
+  if (same_column || is_rescaled_copy(auxiliary$values, outcome$values)) {
     abort(
       "The auxiliary `", auxiliary$name, "` is the outcome `", outcome$name, "` itself. ",
       "Use another variable, one that is still seen when the outcome is missing."
     )
   }
+}
+
+#' Are two vectors missing together, and otherwise on one straight line?
+#' @param first,second Numeric vectors that vary.
+#' @noRd
+is_rescaled_copy <- function(first, second) {
+  identical(is.na(first), is.na(second)) && sum(!is.na(first)) > 4L &&
+    isTRUE(abs(cor(first, second, "complete.obs")) > 1 - 1e-12)
 }

@@ -8,7 +8,7 @@ time_tolerance <- 1e-8
 #' Add `schedule` and `visit` to a panel that has a time
 #' @param panel List: a panel under construction.
 #' @param schedule The user's argument: planned times, `FALSE` for none, or `NULL` to detect them.
-#' @param strict Logical: are two rows for one visit an error, rather than replicates?
+#' @param strict Logical: are two rows for one visit an error even where they are common?
 #' @noRd
 with_schedule <- function(panel, schedule, strict) {
   if (isFALSE(schedule)) {
@@ -22,7 +22,10 @@ with_schedule <- function(panel, schedule, strict) {
     which(diff(found$visit) == 0L & diff(panel$subject) == 0L) + 1L
   }
   if (length(again)) {
-    if (strict) refuse_repeated_visit(panel, again[1L])
+    # A few repeats are a slip; many are replicates by design.
+    if (strict || length(again) < 0.1 * length(panel$row)) {
+      refuse_repeated_visit(panel, again[1L])
+    }
     panel$accounting$repeated <- length(again)
     return(panel)
   }
@@ -67,7 +70,7 @@ planned_times <- function(panel, schedule) {
     abort(
       "`", panel$time_name, "` is ", time_label(panel, off[1L]), in_row(panel$row[off[1L]]),
       ", which is not in `schedule` (", counted(length(off), "such row"), "). Add it to ",
-      "`schedule`, assign the row to a planned visit, or use `schedule = FALSE` for irregular times."
+      "`schedule`, move the row to a planned visit, or use `schedule = FALSE` for irregular times."
     )
   }
   list(schedule = sorted, visit = visit, planned = schedule[order(times)])

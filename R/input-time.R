@@ -118,7 +118,9 @@ as_panel_time <- function(values, panel, name) {
     return(rep(NA_real_, length(values)))
   }
   if (kind != expected && (kind != "a number" || expected == "a date")) {
-    abort("`", name, "` is ", kind, ", but `", panel$time_name, "` is ", expected, ". Make them alike.")
+    abort(
+      "`", name, "` is ", kind, ", but `", panel$time_name, "` is ", expected, ". Make them alike."
+    )
   }
   switch(kind,
     "a date" = as.double(values) / (if (inherits(values, "Date")) 1 else 86400),

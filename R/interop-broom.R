@@ -20,14 +20,12 @@ glance.auxlong_fit <- function(x, ...) {
 }
 
 #' @export
-glance.auxlong_amar <- function(x, ...) glance_test(x)
-
-#' One row with a test's statistic, degrees of freedom and p-value
-#' @param test An `htest`.
-#' @noRd
-glance_test <- function(test) {
-  as_table(lapply(unclass(test)[c("statistic", "parameter", "p.value", "method")], unname))
+glance.auxlong_amar <- function(x, ...) {
+  as_table(lapply(unclass(x)[c("statistic", "parameter", "p.value", "method")], unname))
 }
+
+#' @export
+glance.auxlong_visit_test <- glance.auxlong_amar
 
 #' @rdname auxlong_interop
 #' @export

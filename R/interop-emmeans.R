@@ -11,7 +11,8 @@ recover_data.auxlong_fit <- function(object, data = NULL, ...) { # nolint: objec
   }
   # emmeans looks for a transformed response in the call's first argument.
   call <- call("fit", formula(terms(object)))
-  emmeans::recover_data(call, terms, NULL, data = data, params = setdiff(all.vars(terms), names(data)))
+  constants <- setdiff(all.vars(terms), names(data))
+  emmeans::recover_data(call, terms, NULL, data = data, params = constants)
 }
 
 #' @exportS3Method emmeans::emm_basis
@@ -77,8 +78,11 @@ ordinal_basis <- function(basis, cuts, mode, name) {
     basis$misc <- list()
     return(basis)
   }
-  basis$X <- cbind(kronecker(rep(-1, length(cuts)), x), kronecker(diag(length(cuts)), rep(1, nrow(x))))
-  basis$misc <- list(ylevs = list(cut = names(cuts)), tran = "logit", inv.lbl = "cumprob", offset.mult = -1)
+  each_cut <- kronecker(diag(length(cuts)), rep(1, nrow(x)))
+  basis$X <- cbind(kronecker(rep(-1, length(cuts)), x), each_cut)
+  basis$misc <- list(
+    ylevs = list(cut = names(cuts)), tran = "logit", inv.lbl = "cumprob", offset.mult = -1
+  )
   if (mode != "linear.predictor") {
     basis$misc[c("mode", "respName", "postGridHook")] <- list(mode, name, ".clm.postGrid")
   }

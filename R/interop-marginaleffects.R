@@ -37,14 +37,16 @@ get_predict.auxlong_fit <- function(model, newdata = get_data.auxlong_fit(model)
   type <- if (is.null(type)) "response" else check_choice(type, "type", c("response", "link"))
   values <- typical_values(outcome_design(model$panel, newdata), get_coef.auxlong_fit(model), type)
   rowid <- if ("rowid" %in% names(newdata)) newdata[["rowid"]] else seq_len(nrow(newdata))
-  group <- if (is.matrix(values)) list(group = gl(ncol(values), nrow(values), labels = colnames(values)))
-  as_table(c(list(rowid = rep(rowid, NCOL(values))), group, list(estimate = as.vector(values))))
+  table <- list(rowid = rep(rowid, NCOL(values)))
+  if (is.matrix(values)) table$group <- gl(ncol(values), nrow(values), labels = colnames(values))
+  as_table(c(table, list(estimate = as.vector(values))))
 }
 
 #' @exportS3Method marginaleffects::get_group_names
 get_group_names.auxlong_fit <- function(model, type = "response", ...) {
   outcome <- model$panel$outcome
-  if (outcome$family == "ordinal" && !identical(type, "link")) outcome$levels else "main_marginaleffect"
+  grouped <- outcome$family == "ordinal" && !identical(type, "link")
+  if (grouped) outcome$levels else "main_marginaleffect"
 }
 
 #' @exportS3Method insight::get_data

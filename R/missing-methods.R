@@ -40,7 +40,7 @@ tidy.auxlong_missing <- function(x, ...) x$visits
 #' @noRd
 with_percent <- function(count, total) {
   percent <- paste0(" (", formatC(100 * count / total, format = "f", digits = 0L), "%)")
-  paste0(formatC(count, format = "d", big.mark = ","), ifelse(total > 0, percent, ""))
+  paste0(formatC(count, format = "d", big.mark = ","), replace(percent, total == 0, ""))
 }
 
 #' @param table Data frame: the `patterns` of a result.
@@ -50,11 +50,11 @@ print_patterns <- function(table, most) {
   total <- sum(table$subjects)
   kinds <- tapply(table$subjects, factor(table$kind, unique(table$kind)), sum)
   cat("\n")
-  say("Subjects: ", paste(names(kinds), with_percent(kinds, rep(total, length(kinds))), collapse = ", "), ".")
+  say("Subjects: ", paste(names(kinds), with_percent(kinds, total), collapse = ", "), ".")
   say("Patterns (o seen, . missing):")
   shown <- utils::head(table, most)
-  pattern <- ifelse(nchar(shown$pattern) > 50L, paste0(strtrim(shown$pattern, 49L), ">"), shown$pattern)
-  counts <- format(with_percent(shown$subjects, rep(total, nrow(shown))), justify = "right")
+  pattern <- sub("^(.{49}).{2,}$", "\\1>", shown$pattern)
+  counts <- format(with_percent(shown$subjects, total), justify = "right")
   writeLines(paste(" ", format(pattern), "", counts, "", shown$kind))
   if (nrow(table) > most) {
     rest <- counted(total - sum(shown$subjects), "subject")
@@ -67,7 +67,7 @@ print_patterns <- function(table, most) {
 print_missing_visits <- function(x) {
   visits <- x$visits
   cat("\n")
-  say("Missing outcomes by `", x$panel$time_name, "`", if (length(x$by)) paste0(" and `", x$by, "`"), ":")
+  say("Missing outcomes by ", quoted(c(x$panel$time_name, x$by)), ":")
   shown <- matrix(with_percent(visits$missing, visits$expected), nlevels(visits$visit))
   dimnames(shown) <- list(paste(" ", levels(visits$visit)), levels(visits$group))
   print(shown, quote = FALSE, right = TRUE)
@@ -125,7 +125,8 @@ plot_missing_visits <- function(x) {
   kinds <- c(missing = "Missing", dropped_out = "Dropped out")
   if (identical(visits$missing, visits$dropped_out)) kinds <- kinds[1L]
   shares <- do.call(rbind, lapply(names(kinds), function(kind) {
-    cbind(visits, kind = factor(kinds[[kind]], kinds), percent = 100 * visits[[kind]] / visits$expected)
+    percent <- 100 * visits[[kind]] / visits$expected
+    cbind(visits, kind = factor(kinds[[kind]], kinds), percent = percent)
   }))
   ggplot2::ggplot(shares, plot_aes(x = "time", y = "percent", colour = "group")) +
     ggplot2::geom_line(plot_aes(linetype = "kind")) +
@@ -138,13 +139,8 @@ plot_missing_visits <- function(x) {
       linetype = NULL
     ) +
     plot_theme() +
-    hide_guides(c(if (is.null(x$by)) c("colour", "shape"), if (length(kinds) == 1L) "linetype"))
-}
-
-#' @param aesthetics Character vector: those that get no legend.
-#' @noRd
-hide_guides <- function(aesthetics) {
-  if (length(aesthetics)) do.call(ggplot2::guides, sapply(aesthetics, function(name) "none", simplify = FALSE))
+    (if (is.null(x$by)) ggplot2::guides(colour = "none", shape = "none")) +
+    (if (length(kinds) == 1L) ggplot2::guides(linetype = "none"))
 }
 
 #' @inheritParams print_missing_visits
@@ -157,31 +153,41 @@ plot_patterns <- function(x, most) {
     rank = rep(seq_along(marks), lengths(marks)), visit = sequence(lengths(marks)),
     outcome = factor(unlist(marks), c("o", "."), c("Seen", "Missing"))
   ))
-  scheduled <- !is.null(x$panel$schedule)
-  at <- seq_len(if (scheduled) length(x$panel$schedule) else max(tiles$visit))
-  total <- sum(x$patterns$subjects)
-  ggplot2::ggplot(tiles[!is.na(tiles$outcome), ], plot_aes(x = "visit", y = "rank", fill = "outcome")) +
+  tiles <- tiles[!is.na(tiles$outcome), ]
+  fills <- c(Seen = plot_colours[1L], Missing = "grey85")
+  blank <- ggplot2::element_blank()
+  ggplot2::ggplot(tiles, plot_aes(x = "visit", y = "rank", fill = "outcome")) +
     ggplot2::geom_tile(width = 0.94, height = 0.88) +
-    ggplot2::scale_x_continuous(
-      if (scheduled) x$panel$time_name else "Visit number", at,
-      labels = if (scheduled) levels(x$visits$visit) else at,
-      guide = ggplot2::guide_axis(check.overlap = TRUE), expand = ggplot2::expansion(add = 0.05)
-    ) +
-    ggplot2::scale_y_reverse(
-      "Subjects", seq_along(marks),
-      labels = with_percent(shown$subjects, rep(total, nrow(shown))), expand = ggplot2::expansion(add = 0.05)
-    ) +
-    ggplot2::scale_fill_manual(
-      x$panel$outcome$name, values = c(Seen = plot_colours[1L], Missing = "grey85")
-    ) +
-    ggplot2::labs(caption = if (nrow(x$patterns) > most) {
-      paste0(
-        "Not shown: ", counted(total - sum(shown$subjects), "subject"), " in ",
-        counted(nrow(x$patterns) - most, "rarer pattern"), "."
-      )
-    }) +
+    pattern_axes(x, shown) +
+    ggplot2::scale_fill_manual(x$panel$outcome$name, values = fills) +
     plot_theme(scales = FALSE) +
-    ggplot2::theme(panel.grid.major = ggplot2::element_blank(), panel.border = ggplot2::element_blank())
+    ggplot2::theme(panel.grid.major = blank, panel.border = blank)
+}
+
+#' The axes and the caption of the plot of patterns
+#' @inheritParams print_missing_visits
+#' @param shown Data frame: the rows of `x$patterns` that are drawn.
+#' @noRd
+pattern_axes <- function(x, shown) {
+  scheduled <- !is.null(x$panel$schedule)
+  labels <- if (scheduled) levels(x$visits$visit) else seq_len(max(nchar(shown$pattern)))
+  total <- sum(x$patterns$subjects)
+  rarer <- nrow(x$patterns) - nrow(shown)
+  margin <- ggplot2::expansion(add = 0.05)
+  list(
+    ggplot2::scale_x_continuous(
+      if (scheduled) x$panel$time_name else "Visit number", seq_along(labels),
+      labels = labels, guide = ggplot2::guide_axis(check.overlap = TRUE), expand = margin
+    ),
+    ggplot2::scale_y_reverse(
+      "Subjects", seq_len(nrow(shown)),
+      labels = with_percent(shown$subjects, total), expand = margin
+    ),
+    ggplot2::labs(caption = if (rarer > 0L) {
+      rest <- counted(total - sum(shown$subjects), "subject")
+      paste0("Not shown: ", rest, " in ", counted(rarer, "rarer pattern"), ".")
+    })
+  )
 }
 
 #' @inheritParams print_missing_visits
@@ -189,7 +195,7 @@ plot_patterns <- function(x, most) {
 plot_stay_and_leave <- function(x) {
   cells <- x$auxiliaries
   if (is.null(cells)) {
-    abort("There is nothing to compare: give `auxiliary`, seen at a visit after an observed outcome.")
+    abort("There is nothing to compare: give `auxiliary`, seen after an observed outcome.")
   }
   cells[c("low", "high")] <- mean_limits(cells, !cells$auxiliary %in% names(x$panel$auxiliaries))
   cells$measured <- factor(cells$measured, rev(levels(cells$measured)))

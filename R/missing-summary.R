@@ -66,11 +66,11 @@ default_group <- function(panel) {
   crossed <- if (length(attr(terms, "factors"))) {
     rowSums(attr(terms, "factors")[, attr(terms, "order") > 1L, drop = FALSE]) > 0
   }
-  names <- intersect(c(all.vars(as.expression(variables[crossed])), panel$covariates), panel$covariates)
+  first <- panel$covariates %in% all.vars(as.expression(variables[crossed]))
   Find(function(name) {
     column <- panel$data[[name]]
     !panel$varies[[name]] && !is.matrix(column) && length(few_values(column, 6L)) > 1L
-  }, names)
+  }, panel$covariates[order(!first)])
 }
 
 #' Each row's group, as a factor
@@ -83,7 +83,7 @@ row_groups <- function(panel, by) {
   }
   column <- panel$data[[by]]
   if (is.matrix(column) || is.null(few_values(column, most_groups))) {
-    abort("`by` takes at most ", most_groups, " groups, but `", by, "` has more. Use `cut()` on it.")
+    abort("`by` takes at most ", most_groups, " groups, but `", by, "` has more. See `cut()`.")
   }
   group <- factor(per_subject(column, panel, by), exclude = NULL)
   levels(group)[is.na(levels(group))] <- "(unknown)"
@@ -96,7 +96,8 @@ row_groups <- function(panel, by) {
 #' @noRd
 visit_periods <- function(panel) {
   if (!is.null(panel$schedule)) {
-    return(list(index = panel$visit, label = make.unique(visit_labels(panel)), time = panel$schedule))
+    label <- make.unique(visit_labels(panel))
+    return(list(index = panel$visit, label = label, time = panel$schedule))
   }
   starts <- unique(quantile(panel$time, 0:5 / 6, type = 1L, names = FALSE))
   index <- findInterval(panel$time, starts)
@@ -106,7 +107,8 @@ visit_periods <- function(panel) {
     format_values(values, digits = 3L)
   }
   label <- ifelse(starts == ends, shown(starts), paste(shown(starts), "to", shown(ends)))
-  list(index = index, label = make.unique(label), time = as.vector(tapply(panel$time, index, median)))
+  middles <- as.vector(tapply(panel$time, index, median))
+  list(index = index, label = make.unique(label), time = middles)
 }
 
 #' The patterns of missing outcomes, the commonest first
@@ -124,7 +126,7 @@ missing_patterns <- function(panel) {
   kind[grepl(".", pattern, fixed = TRUE)] <- "dropout"
   kind[grepl(".o", pattern, fixed = TRUE)] <- "gaps"
   kind[!grepl("o", pattern, fixed = TRUE)] <- "no outcome"
-  table <- list(pattern = pattern, kind = kind, subjects = subjects, share = subjects / length(last))
+  table <- list(pattern = pattern, kind = kind, subjects = subjects, share = proportions(subjects))
   as_table(lapply(table, `[`, order(-subjects, pattern, method = "radix")))
 }
 

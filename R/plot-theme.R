@@ -29,10 +29,14 @@ plot_theme <- function(scales = TRUE) {
     plot.title.position = "plot",
     plot.caption = ggplot2::element_text(hjust = 0, colour = "grey30")
   )
+  if (!scales) {
+    return(list(theme))
+  }
   colours <- lapply(seq_len(40L), plot_palette)
-  c(list(theme), if (scales) {
-    list(ggplot2::scale_colour_discrete(type = colours), ggplot2::scale_fill_discrete(type = colours))
-  })
+  list(
+    theme, ggplot2::scale_colour_discrete(type = colours),
+    ggplot2::scale_fill_discrete(type = colours)
+  )
 }
 
 #' `ggplot2::aes()` from the names of columns: `plot_aes(x = "time", colour = "arm")`

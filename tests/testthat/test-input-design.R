@@ -66,7 +66,8 @@ test_that("functions in a formula see text as text", {
 test_that("contrasts are those of lm(), and are kept for new data", {
   contrasts(seen$arm) <- contr.sum(2L)
   panel <- withr::with_options(
-    list(contrasts = c("contr.helmert", "contr.poly")), new_panel(y ~ arm + factor(week), seen, id = "id")
+    list(contrasts = c("contr.helmert", "contr.poly")),
+    new_panel(y ~ arm + factor(week), seen, id = "id")
   )
   expected <- model.matrix(~ arm + factor(week), seen, list("factor(week)" = "contr.helmert"))
   expect_equal(bare(panel$outcome$x), bare(expected))
@@ -81,7 +82,8 @@ test_that("aliased columns and empty cells are named and left out", {
     "`armdrug:factor(week)10`. It is never seen at (arm = drug, factor(week) = 10)",
     fixed = TRUE, class = "auxlong_warning"
   )
-  expect_identical(colnames(panel$outcome$x), names(na.omit(coef(lm(y ~ arm * factor(week), trial)))))
+  estimable <- na.omit(coef(lm(y ~ arm * factor(week), trial)))
+  expect_identical(colnames(panel$outcome$x), names(estimable))
 })
 
 test_that("a column that only one row supports is not taken for aliased", {
@@ -117,6 +119,7 @@ test_that("formulas that cannot be meant are refused", {
   refused("names `z` twice", y ~ week + (1 | id), auxiliary = list(~z, z ~ week))
   refused("named after the auxiliaries", y ~ (1 | id), ~z, auxiliary_family = list(w = "ordinal"))
   refused("`family` must be", y ~ week + (1 | id), family = Gamma())
+  refused("`factor(id):factor(z)` has", y ~ factor(id):factor(z) + (1 | id))
   refused("needs counts", y ~ week + (1 | id), family = poisson)
   refused("takes at most 2", y ~ week + (1 | id), family = "binomial")
 })

@@ -35,7 +35,9 @@ methods <- list(
   plot_visits = function(f, d, a, time) nrow(plot_visits(f, d, time = time)$data)
 )
 methods <- methods[vapply(names(methods), exists, NA) | names(methods) == "mmrm"] # PENDING
-without_auxiliary <- c("mixed_fit", "mmrm", "gee_fit", "visit_test", "visit_fit", "plot_visits")
+auxiliary_methods <- setdiff(
+  names(methods), c("mixed_fit", "mmrm", "gee_fit", "visit_test", "visit_fit", "plot_visits")
+)
 
 run <- function(method, data = trial, formula = model, auxiliary = ~z, time = "week") {
   withr::with_seed(1L, suppressWarnings(
@@ -141,7 +143,7 @@ test_that("numbers read as text are refused, with an example row", {
     expect_refused(message("y"), changed("y", text, 4L))
     expect_refused(message("age"), changed("age", factor(replace(trial$age, 4L, text))))
     expect_refused(message("week"), changed("week", text, 4L))
-    expect_refused(message("z"), changed("z", text, 4L), among = setdiff(names(methods), without_auxiliary))
+    expect_refused(message("z"), changed("z", text, 4L), among = auxiliary_methods)
   }
   expect_refused("`y` holds numbers as text.*as.numeric", changed("y", as.character(trial$y)))
 })
@@ -149,8 +151,10 @@ test_that("numbers read as text are refused, with an example row", {
 test_that("levels that differ only in case or spaces are refused", {
   for (twin in c("Drug", "drug ")) {
     arms <- replace(as.character(trial$arm), 7:9, twin)
-    expect_refused("`arm` has values that differ only in case or spaces.*row 7", changed("arm", arms))
+    expect_refused("`arm` .*differ only in case or spaces.*row 7", changed("arm", arms))
   }
+  ids <- replace(paste0("P", trial$id), 2L, "p1")
+  expect_refused("`id` has values that differ.*row 2", changed("id", ids))
   expect_refused("`id` has values that differ.*row 2", changed("id", "1 ", 2L))
 })
 
@@ -166,15 +170,16 @@ test_that("a missing id or time, an infinite value and the log of zero are refus
   expect_refused("time `week` is missing in row 4", changed("week", NA, 4L))
   expect_refused("`age` is -Inf in row 4", changed("age", -Inf, 4L))
   expect_refused("`y` is 1e\\+300 in row 4", changed("y", 1e300, 4L))
-  expect_refused("`log\\(y\\)` is -Inf in row 4.*log of zero", changed("y", 0, 4L), log(y) ~ t + (1 | id))
+  logged <- log(y) ~ t + (1 | id)
+  expect_refused("`log\\(y\\)` is -Inf in row 4.*log of zero", changed("y", 0, 4L), logged)
 })
 
 test_that("an auxiliary must vary and differ from the outcome, and only subjects group", {
-  among <- setdiff(names(methods), without_auxiliary)
+  among <- auxiliary_methods
   expect_refused("auxiliary `z` is constant", changed("z", 1), among = among)
   expect_refused("auxiliary `z` is missing in every row", changed("z", NA), among = among)
   expect_refused("`log\\(y\\)` is the outcome", auxiliary = ~ log(y), among = among)
-  expect_refused("`z` is the outcome", changed("z", trial$y), among = among)
+  expect_refused("`z` is the outcome", changed("z", 3 - 2 * trial$y), among = among)
   expect_refused("more than one grouping factor", formula = y ~ t + (1 | id) + (1 | arm))
 })
 

@@ -44,7 +44,8 @@ test_that("a schedule is found where subjects share a few times, and only there"
   withr::local_seed(3L)
   schedule <- function(times) new_panel(model, with_column(trial, "week", times))$schedule
   expect_identical(schedule(trial$week), c(0, 2, 10))
-  expect_equal(schedule(ifelse(trial$id > 9L, trial$week * 0.1 * 3, trial$week * 0.3)), c(0, 0.6, 3))
+  rounded <- ifelse(trial$id > 9L, trial$week * 0.1 * 3, trial$week * 0.3)
+  expect_equal(schedule(rounded), c(0, 0.6, 3))
   expect_null(schedule(trial$week + runif(180L)))
   expect_null(schedule(7 * trial$week + (trial$week > 0) * sample(-3:3, 180L, TRUE)))
   expect_null(schedule(trial$age + trial$week))
@@ -120,9 +121,11 @@ test_that("a row left out for a covariate is counted, and never passes for a mis
 })
 
 test_that("a plain mixed model takes replicates and a missing time as lme4 does, and says so", {
-  panel <- new_panel(model, with_column(trial[c(1L, 1:180), ], "week", NA, 5L))
+  panel <- new_panel(model, with_column(trial[c(1:180, 1:30), ], "week", NA, 50L))
   expect_match(describe_panel(panel), "1 row without `week`", all = FALSE)
-  expect_match(describe_panel(panel), "1 row repeats a visit", all = FALSE)
+  expect_match(describe_panel(panel), "30 rows repeating a visit", all = FALSE)
+  expect_refusal(new_panel(model, trial[c(1:180, 1L), ]), "rows 1 and 181")
+  expect_null(new_panel(model, trial[c(1:180, 1L), ], schedule = FALSE)$schedule)
 })
 
 test_that("doubtful values are pointed out, and ordinary ones are not", {
@@ -132,6 +135,9 @@ test_that("doubtful values are pointed out, and ordinary ones are not", {
       class = "auxlong_warning"
     )
   }
+  dotted <- with_column(trial, "arm", replace(as.character(trial$arm), 4:6, "."))
+  expect_warning(new_panel(model, dotted), "`arm` is \".\" in row 4")
+  expect_warning(new_panel(model, with_column(trial, "id", 1e17 + 64 * trial$id)), "more digits")
   expect_silent(new_panel(model, with_column(trial, "age", 39 + trial$id)))
   expect_warning(new_panel(model, trial[!is.na(trial$y), ], ~z), "never seen where `y` is missing")
   expect_silent(new_panel(model, with_column(trial, "y", trial$z + sin(1:180)), ~z))

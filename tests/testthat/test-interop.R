@@ -16,6 +16,7 @@ fit_each <- function(data) {
 }
 fits <- fit_each(trial)
 last_visit <- c(armdrug = 1, "visit10:armdrug" = 1)
+with_errors <- function(table) cbind(table$estimate, table$std.error)
 grid_numbers <- function(grid, ...) {
   table <- as.data.frame(summary(grid, ...))
   unname(as.matrix(table[c(attr(summary(grid, ...), "estName"), "SE", "df")]))
@@ -41,7 +42,8 @@ test_that("terms, frames and matrices are lme4's", {
 test_that("every fit has glance, augment and a model matrix that fits its coefficients", {
   seen <- which(!is.na(trial$y))
   for (fit in fits) {
-    expect_equal(unlist(glance(fit)[1:3]), c(nobs = length(seen), subjects = 60, missing = 180 - length(seen)))
+    counts <- c(nobs = length(seen), subjects = 60, missing = 180 - length(seen))
+    expect_equal(unlist(glance(fit)[1:3]), counts)
     rows <- augment(fit)
     expect_identical(rows$y, trial$y[seen])
     expect_equal(rows$.fitted + rows$.resid, rows$y)
@@ -73,7 +75,10 @@ test_that("emmeans agrees with lmerTest under transformations, offsets and empty
   fit <- suppressWarnings(mixed_fit(formula, seen))
   peer <- suppressMessages(do.call(lmerTest::lmer, list(formula, seen)))
   ours <- emmeans::emmeans(fit, ~ arm * week)
-  theirs <- emmeans::emmeans(peer, ~ arm * week, lmer.df = "satterthwaite", params = "degree", data = seen)
+  theirs <- emmeans::emmeans(
+    peer, ~ arm * week,
+    lmer.df = "satterthwaite", params = "degree", data = seen
+  )
   expect_equal(
     grid_numbers(ours, type = "response"), grid_numbers(theirs, type = "response"),
     tolerance = 1e-4
@@ -93,11 +98,12 @@ test_that("emmeans reads binary and ordinal fits as it reads lme4's and ordinal'
     tolerance = 2e-3
   )
   fit <- mixed_fit(grade ~ arm + week + (1 | id), trial)
-  peer <- ordinal::clmm(grade ~ arm + week + (1 | id), data = transform(trial, id = factor(id)), nAGQ = 25L)
-  expect_equal(means(fit, ~arm), means(peer, ~arm, data = trial[!is.na(trial$y), ]), tolerance = 2e-3)
+  seen <- transform(trial[!is.na(trial$y), ], id = factor(id))
+  peer <- ordinal::clmm(grade ~ arm + week + (1 | id), data = seen, nAGQ = 25L)
+  expect_equal(means(fit, ~arm), means(peer, ~arm, data = seen), tolerance = 2e-3)
   expect_equal(
     means(fit, ~ grade | arm, mode = "prob"),
-    means(peer, ~ grade | arm, mode = "prob", data = trial[!is.na(trial$y), ]),
+    means(peer, ~ grade | arm, mode = "prob", data = seen),
     tolerance = 2e-3
   )
   pooled <- withr::with_seed(1L, mi_auxiliary(grade ~ arm + week + (1 | id), trial, ~z, m = 5L))
@@ -113,7 +119,7 @@ test_that("marginaleffects gives each fit's own contrast", {
     effect <- marginaleffects::avg_comparisons(fit, variables = "arm", by = "visit")
     own <- tidy(fit, contrast = last_visit)
     at <- effect$visit == "10"
-    expect_equal(c(effect$estimate[at], effect$std.error[at]), c(own$estimate, own$std.error), tolerance = 1e-5)
+    expect_equal(with_errors(effect)[at, ], with_errors(own)[1L, ], tolerance = 1e-5)
   }
 })
 
@@ -122,16 +128,16 @@ test_that("marginaleffects agrees with lme4, and handles ordinal outcomes", {
   skip_if_not_installed("lme4")
   binary <- high ~ arm + factor(week) + age + (1 | id)
   trial$age <- trial$age - 70
-  ours <- marginaleffects::avg_slopes(mixed_fit(binary, trial, binomial()))
+  ours <- suppressWarnings(marginaleffects::avg_slopes(mixed_fit(binary, trial, binomial())))
   peer <- lme4::glmer(binary, trial, binomial(), nAGQ = 25L)
   theirs <- suppressWarnings(marginaleffects::avg_slopes(peer, re.form = NA))
   expect_identical(ours$contrast, theirs$contrast)
-  expect_equal(c(ours$estimate, ours$std.error), c(theirs$estimate, theirs$std.error), tolerance = 2e-3)
+  expect_equal(with_errors(ours), with_errors(theirs), tolerance = 2e-3)
   skip_if_not_installed("emmeans")
   fit <- mixed_fit(grade ~ arm + (1 | id), trial)
   shares <- marginaleffects::predictions(fit, marginaleffects::datagrid(arm = "drug"))
   expected <- grid_numbers(emmeans::emmeans(fit, ~ grade | arm, mode = "prob"))[4:6, 1:2]
-  expect_equal(cbind(shares$estimate, shares$std.error), expected, tolerance = 1e-4)
+  expect_equal(with_errors(shares), expected, tolerance = 1e-4)
 })
 
 test_that("mice pools our fits on the degrees of freedom of subjects, not rows", {
@@ -175,20 +181,25 @@ test_that("saved fits print and predict in a new process, which loads little and
   saveRDS(list(fits = saved, rows = trial[1:2, ], report = report), files[1L])
   writeLines(c(
     "library(auxlong)", "loaded <- loadedNamespaces()", "files <- commandArgs(TRUE)",
-    "given <- readRDS(files[1])", "saveRDS(list(loaded, given$report(given$fits, given$rows)), files[2])"
+    "given <- readRDS(files[1])",
+    "saveRDS(list(loaded, given$report(given$fits, given$rows)), files[2])"
   ), files[3L])
   withr::local_envvar(R_LIBS = paste(.libPaths(), collapse = .Platform$path.sep), R_TESTS = "")
   system2(file.path(R.home("bin"), "Rscript"), shQuote(files[c(3L, 1L, 2L)]))
   returned <- readRDS(files[2L])
   expect_equal(returned[[2L]], report(saved, trial[1:2, ]))
   expect_false(any(c("ggplot2", "emmeans", "future") %in% returned[[1L]]))
-  peers <- c("lme4", "lmerTest", "mice", "ggplot2", "dplyr", "tidyr", "purrr", "readr", "tibble", "broom")
+  peers <- c(
+    "lme4", "lmerTest", "mice", "broom", "ggplot2", "dplyr", "tidyr", "purrr", "readr", "tibble",
+    "stringr", "forcats", "lubridate"
+  )
   for (peer in Filter(function(name) nzchar(system.file(package = name)), peers)) {
     shared <- intersect(getNamespaceExports("auxlong"), getNamespaceExports(peer))
-    expect_identical(lapply(shared, getExportedValue, ns = "auxlong"), lapply(shared, getExportedValue, ns = peer))
+    exported <- function(package) lapply(shared, getExportedValue, ns = package)
+    expect_identical(exported("auxlong"), exported(peer))
   }
 })
 
 test_that("citation() gives the package and both papers", {
-  expect_match(paste(format(utils::citation("auxlong")), collapse = " "), "auxlong.*Wang.*McCulloch")
+  expect_match(printed_text(utils::citation("auxlong")), "auxlong.*Wang.*McCulloch")
 })
