@@ -25,7 +25,7 @@ glance.auxlong_amar <- function(x, ...) {
 }
 
 #' @export
-glance.auxlong_visit_test <- glance.auxlong_amar
+glance.visit_test <- glance.auxlong_amar
 
 #' @rdname auxlong_interop
 #' @export

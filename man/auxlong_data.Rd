@@ -76,11 +76,13 @@ These give an error that names the column, a row and the remedy: numbers read as
 unclear, or whose levels contradict their numbers; two rows for one scheduled visit; a missing
 subject or time; an infinite value or the log of zero; an outcome outside follow-up; a constant
 auxiliary, or the outcome as its own; a second grouping factor. Without \code{time} or an auxiliary,
-a mixed model does as lme4 does: it takes two rows at one time as replicates and leaves out a
-row without a time, and its printout counts both.
+a mixed model leaves out a row without a time, as lme4 does, and takes rows at one time as
+replicates if a tenth of all rows are such; its printout counts both. A design can have 2,000
+columns and a billion cells, and a schedule 50 million planned rows.
 
-These give a warning: a lone -99 or 999; aliased columns, which are left out, with the empty
-cells behind them; an auxiliary that is never seen where the outcome is missing.
+These give a warning: a lone -99 or 999, or a category such as \code{"."}; numeric ids of more than
+15 digits; aliased columns, which are left out, with the empty cells behind them; an auxiliary
+that is never seen where the outcome is missing.
 }
 
 \section{Wide data}{

@@ -136,7 +136,7 @@ test_that("doubtful values are pointed out, and ordinary ones are not", {
     )
   }
   dotted <- with_column(trial, "arm", replace(as.character(trial$arm), 4:6, "."))
-  expect_warning(new_panel(model, dotted), "`arm` is \".\" in row 4")
+  expect_warning(new_panel(y ~ arm + (1 | id), dotted), "`arm` is \".\" in row 4")
   expect_warning(new_panel(model, with_column(trial, "id", 1e17 + 64 * trial$id)), "more digits")
   expect_silent(new_panel(model, with_column(trial, "age", 39 + trial$id)))
   expect_warning(new_panel(model, trial[!is.na(trial$y), ], ~z), "never seen where `y` is missing")
