@@ -21,7 +21,7 @@ scenarios <- list(
   "binary, 6 waves, dropout" = waves_scenario("binary", 6, 1.5, TRUE),
   "binary, 6 waves, gaps" = waves_scenario("binary", 6, 0, FALSE)
 )
-results <- slope_study(scenarios, list(
+results <- slope_study("many waves", scenarios, list(
   "outcome only" = method(mixed_fit), "joint (default)" = method(joint_fit, ~z),
   imputation = method(mi_auxiliary, ~z, m = 20), weighting = method(ipw_fit, ~z)
 ), seed = 1)

@@ -9,7 +9,7 @@ scenarios <- Map(function(n, correlation) {
 }, plans$n, plans$correlation)
 names(scenarios) <- paste0("n = ", plans$n, ", r = ", plans$correlation)
 
-results <- slope_study(scenarios, list(
+results <- slope_study("planning", scenarios, list(
   "outcome only" = method(mixed_fit), joint = method(joint_fit, ~z), test = method(amar_test, ~z)
 ), seed = 1)
 results <- cbind(plans[match(results$scenario, names(scenarios)), ], results)

@@ -47,7 +47,7 @@ further_methods <- function(auxiliary, ...) {
 run_part <- function(title, ...) {
   seconds <- system.time(tables <- Map(function(auxiliary, methods) {
     seed <- match(auxiliary, names(scenarios))
-    cbind(auxiliary, slope_study(scenarios[[auxiliary]], methods, seed))
+    cbind(auxiliary, slope_study(paste(title, auxiliary), scenarios[[auxiliary]], methods, seed))
   }, ...names(), list(...)))[["elapsed"]]
   cat(title, "took", round(seconds), "s on", future::nbrOfWorkers(), "worker(s)\n")
   do.call(rbind, tables)

@@ -1,5 +1,6 @@
 # What the scripts behind inst/extdata share. Each takes the number of replicates and of socket
-# workers on the command line; only a run with the default replicates is saved.
+# workers on the command line; a pilot of under 200 replicates is not saved. With a folder in
+# AUXLONG_CHECKPOINTS, a later run resumes an earlier one or adds replicates.
 library(auxlong)
 options(width = 150L)
 
@@ -19,10 +20,12 @@ method <- function(fit, ...) {
 }
 
 #' The summary of a study of the slope in simulate_dropout()
+#' @param name String: that of its checkpoint.
 #' @param scenarios,methods,seed As for run_study().
-slope_study <- function(scenarios, methods, seed) {
+slope_study <- function(name, scenarios, methods, seed) {
+  folder <- Sys.getenv("AUXLONG_CHECKPOINTS")
   study <- run_study(simulate_dropout, scenarios, methods, c(time = -3), study_replicates,
-    seed = seed
+    seed = seed, checkpoint = if (nzchar(folder)) file.path(folder, name)
   )
   counts <- table(substr(study$conditions$message, 1L, 60L))
   cat(sprintf("  %d x %s\n", counts, names(counts)), sep = "")
@@ -38,5 +41,5 @@ publish <- function(table, name, columns) {
   table[numeric] <- lapply(table[numeric], round, 4L)
   print(table[columns], row.names = FALSE)
   file <- file.path("inst/extdata", name)
-  if (study_replicates == 1000L) write.csv(table, file, row.names = FALSE)
+  if (study_replicates >= 200L) write.csv(table, file, row.names = FALSE)
 }
