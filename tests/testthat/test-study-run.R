@@ -130,6 +130,7 @@ test_that("an interrupted study resumes, and repeats only the record that was cu
   expect_message(resumed <- small_study(methods, seed = NULL, checkpoint = folder), "seed, 1")
   expect_identical(calls, 10 + 24 - 8)
   expect_identical(resumed$results, small_study()$results)
+  expect_identical(small_study(methods, checkpoint = folder)$results, resumed$results)
   expect_identical(small_study(methods, 14, checkpoint = folder)$results, small_study(, 14)$results)
 })
 
