@@ -14,6 +14,7 @@ new_comparison <- function(fits, contrast, level, panel = NULL, test = NULL, mmr
   methods <- do.call(rbind, unname(Map(method_facts, fits, names(fits))))
   tables <- Map(function(fit, method, scale) {
     table <- method_estimates(fit, method, contrast, level)
+    if (nrow(table) == 0L) abort("The model has no coefficients to compare. Add a fixed term.")
     cbind(method = method, table[names(wald_table("", 0, 1))], scale = scale)
   }, fits, methods$method, methods$scale)
   structure(class = "auxlong_comparison", list(

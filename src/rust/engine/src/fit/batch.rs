@@ -2,6 +2,7 @@
 
 use super::layout::Layout;
 use super::standard::Standard;
+use crate::family::Family;
 use crate::subjects::Subjects;
 use numeric::lane_matrix::LaneMatrix;
 use numeric::lanes::{Lanes, WIDTH, vectorised};
@@ -127,6 +128,17 @@ impl<'a> Batching<'a> {
 
     pub fn has_unknowns(&self) -> bool {
         self.groups.last().is_some_and(|group| group.1)
+    }
+
+    /// About the most ways in which the unknown values of one visit can be completed.
+    pub fn completions(&self) -> f64 {
+        let unknown = self.unknown.iter().fold(0, |all, row| all | row);
+        let values = |(r, standard): (usize, &&Standard)| match standard.response.family {
+            _ if unknown >> r & 1 == 0 => 1.0,
+            Family::Poisson => 20.0,
+            _ => standard.response.indicators() as f64 + 1.0,
+        };
+        self.layout.responses.iter().enumerate().map(values).product()
     }
 
     pub fn width(&self) -> usize {

@@ -1,7 +1,7 @@
 //! Mixed and joint models by maximum likelihood: `mixed_fit` is the case of one response.
 //!
 //! A fit standardises each response (`standard`), places the parameters (`layout`, `covariance`),
-//! puts subjects side by side (`batch`), and maximises (`start`, `search`) a likelihood that is in
+//! puts subjects side by side (`batch`), and maximises (`start`, `search`, `nodes`) a likelihood that is in
 //! closed form (`gaussian`) or needs `quadrature`. `information` and `report` describe the result.
 
 mod batch;
@@ -11,6 +11,7 @@ mod gaussian;
 mod information;
 mod layout;
 mod model;
+mod nodes;
 mod predictive;
 mod quadrature;
 mod report;
@@ -119,7 +120,7 @@ pub fn fit(model: &Model, options: &Options, workers: &Workers) -> Result<Fit> {
     let responses = standardise(model, workers)?;
     let layout = Layout::new(responses.iter().collect());
     let batching = Batching::new(&layout, model.subjects, 1, &[]);
-    search::dimensions(&batching, options.nodes)?;
+    nodes::dimensions(&batching, options.nodes)?;
     let start = match options.start {
         Some(earlier) => earlier.at.clone(),
         None => start::start(&layout, model.subjects, workers)?,

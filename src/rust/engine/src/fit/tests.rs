@@ -124,7 +124,7 @@ fn quadrature_derivatives_and_scores() {
     let workers = Workers::with_threads(1);
     for (families, effects, tie) in cases {
         with_model(&families, &effects, tie, |batching, at| {
-            let nodes = vec![9; search::dimensions(batching, None).unwrap()];
+            let nodes = vec![9; nodes::dimensions(batching, None).unwrap()];
             let mut quadrature = Quadrature::new(batching, &workers).unwrap();
             let scores =
                 quadrature.scores(&at, &nodes, batching.subjects, &workers).unwrap().scores;

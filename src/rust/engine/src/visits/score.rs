@@ -26,7 +26,8 @@ pub fn score_test(
     nodes: Option<usize>,
     workers: &Workers,
 ) -> Result<Scores> {
-    let null = fit::fit(model, &fit::Options { nodes, effects: false, ..Default::default() }, workers)?;
+    let null =
+        fit::fit(model, &fit::Options { nodes, effects: false, ..Default::default() }, workers)?;
     let residuals = frailty_residuals(risk, &risk.fit(workers)?);
     let z = model.responses[0].random;
     let pulls = z.times(effect_covariance(&null, z.cols).view());

@@ -1,0 +1,57 @@
+test_that("random calls, valid and malformed, give a finite result or an auxlong_error", {
+  outcomes <- vapply(1:150, fuzz_outcome, "")
+  expect_identical(setdiff(outcomes, c("result", "refused")), character())
+  expect_gt(sum(outcomes == "result"), 25L)
+})
+
+threaded_fit <- function(data) coef(joint_fit(y ~ time + (1 | id), data, ~z))
+
+test_that("fits run in forked children after a threaded fit in the parent", {
+  skip_on_os("windows")
+  set.seed(1)
+  data <- simulate_dropout(3000, "binary")
+  parent <- threaded_fit(data)
+  children <- parallel::mclapply(1:2, function(child) threaded_fit(data), mc.cores = 2L)
+  expect_identical(children, list(parent, parent))
+})
+
+test_that("the vector and the portable kernels agree", {
+  set.seed(2)
+  data <- simulate_dropout(400, "binary")
+  model <- y ~ time + (1 | id)
+  estimates <- function(portable) {
+    withr::local_options(auxlong.portable = portable)
+    withr::local_seed(3)
+    fits <- compare_methods(model, data, ~z, m = 5)$fits
+    c(unlist(lapply(fits, coef)), unlist(lapply(fits, vcov)), coef(mixed_fit(z ~ time + (1 | id), data, binomial())))
+  }
+  expect_equal(estimates(TRUE), estimates(FALSE), tolerance = 1e-8)
+})
+
+test_that("an interrupt stops a long fit and leaves R sound", {
+  skip_on_os("windows")
+  skip_on_cran()
+  set.seed(4)
+  data <- simulate_dropout(2000, "binary")
+  expected <- threaded_fit(data)
+  system(paste0("(sleep 0.5; kill -INT ", Sys.getpid(), ")"), wait = FALSE)
+  ending <- tryCatch(
+    mi_auxiliary(z ~ time + (1 | id), transform(data, z = z + 0 * y), ~y_complete, binomial(), m = 1e5),
+    interrupt = function(condition) "interrupted"
+  )
+  expect_identical(ending, "interrupted")
+  expect_identical(threaded_fit(data), expected)
+})
+
+test_that("the bridge survives gctorture()", {
+  skip_on_cran()
+  set.seed(5)
+  fit <- joint_fit(y ~ time + (1 | id), simulate_dropout(30, "continuous"), ~z)
+  job <- mixed_job(fit$panel, fit$responses, influence = TRUE)
+  expected <- engine("fit_mixed", job)
+  withr::defer(gctorture(FALSE))
+  gctorture(TRUE)
+  tortured <- .Call(wrap__run_task, "fit_mixed", job, 2L, FALSE)
+  gctorture(FALSE)
+  expect_identical(tortured$value, expected)
+})
