@@ -56,7 +56,8 @@ impl<'a> Standard<'a> {
         }
         let unit = (rows.len() as f64).sqrt();
         let largest = factor.column(size).iter().fold(0.0, |largest: f64, x| largest.max(x.abs()));
-        if response.is_gaussian() && factor[(size, size)] <= 1e-13 * largest {
+        let is_exact = response.is_gaussian() && factor[(size, size)] <= 1e-13 * largest;
+        if is_exact || size >= rows.len() {
             return Err(Failure::at("no_residual_variation", index));
         }
 
