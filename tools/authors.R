@@ -25,4 +25,6 @@ for (crate in sort(list.files(commandArgs(TRUE), full.names = TRUE), method = "r
     paste(authors, collapse = ", "), "\n",
     sep = ""
   )
+  notices <- sort(list.files(crate, "^COPYING[.]"), method = "radix")
+  writeLines(paste0("  Parts come from another project: see its ", notices, recycle0 = TRUE))
 }
