@@ -10,8 +10,8 @@ with_flexible_means <- function(auxiliary, panel) {
   if (!is.null(auxiliary$formula)) {
     return(auxiliary)
   }
-  clock <- new_clock(auxiliary, panel)
   terms <- term_variables(panel$outcome$recipe$fixed$terms)
+  clock <- if (!has_mean_per_visit(terms, panel)) new_clock(auxiliary, panel)
   if (!is.null(clock)) {
     panel$data[[clock$name]] <- clock_column(clock, panel$time, panel$visit)
     terms <- c(flexible_terms(terms, clock$name, time_scales(panel)), terms)
@@ -19,9 +19,30 @@ with_flexible_means <- function(auxiliary, panel) {
   fixed <- join_calls("+", c(1, lapply(terms, join_calls, operator = ":")))
   model <- list(fixed = fixed, env = panel$outcome$model$env)
   auxiliary <- with_design(auxiliary, model, panel)
-  colnames(auxiliary$x) <- without_backticks(colnames(auxiliary$x), clock)
+  if (!is.null(clock)) colnames(auxiliary$x) <- without_backticks(colnames(auxiliary$x), clock)
   auxiliary$clock <- clock
   auxiliary
+}
+
+#' Is time already as flexible in the outcome's terms as it can be? It is if it has two values or is
+#' a factor, is the only covariate that varies, and comes with each term that it multiplies.
+#' @param terms List from `term_variables()`.
+#' @inheritParams with_flexible_means
+#' @noRd
+has_mean_per_visit <- function(terms, panel) {
+  name <- panel$time_name
+  varying <- panel$covariates[panel$varies[panel$covariates]]
+  if (!identical(varying, name) || is.null(panel$schedule)) {
+    return(FALSE)
+  }
+  time <- as.name(name)
+  is_term <- function(variables) any(vapply(terms, identical, NA, variables))
+  is_complete <- function(variables) {
+    others <- variables[!vapply(variables, identical, NA, time)]
+    !name %in% all.vars(as.expression(others)) && (length(others) == 0L || is_term(others))
+  }
+  (length(panel$schedule) == 2L || is.factor(panel$data[[name]])) && is_term(list(time)) &&
+    all(vapply(terms, is_complete, NA))
 }
 
 #' How time enters an auxiliary's means

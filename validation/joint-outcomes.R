@@ -7,13 +7,13 @@ library(auxlong)
 design <- new.env()
 sys.source("validation/designs/amar.R", design)
 
-replicates <- as.integer(c(commandArgs(TRUE), 20L)[1L])
+replicates <- as.integer(c(commandArgs(TRUE), 30L)[1L])
 
 #' One trial whose dropout depends on the auxiliary as it was recorded
 #' @param outcome,auxiliary Strings: their types.
 #' @param visits Integer.
 simulate_trial <- function(outcome, auxiliary, visits) {
-  d <- design$simulate_amar(2000, visits, outcome)
+  d <- design$simulate_amar(2000, visits, outcome, strength = 1.2)
   if (auxiliary == "gaussian") {
     return(d)
   }
