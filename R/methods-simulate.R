@@ -31,10 +31,10 @@ simulated_sets <- function(fit, draw, nsim, seed, auxiliaries) {
   check_number(nsim, "nsim", 1, most, whole = TRUE)
   if (!is.null(seed)) {
     check_number(seed, "seed", -.Machine$integer.max, .Machine$integer.max, whole = TRUE)
-    runif(!exists(".Random.seed", globalenv(), inherits = FALSE))
-    stream <- get(".Random.seed", globalenv())
-    on.exit(assign(".Random.seed", stream, globalenv())) # nolint: object_name_linter.
-    set.seed(seed)
+    return(keeping_random_state({
+      set.seed(seed)
+      simulated_sets(fit, draw, nsim, NULL, auxiliaries)
+    }))
   }
   decode <- function(values, response) in_user_order(decoded_values(values, response), fit$panel)
   sets <- lapply(seq_len(nsim), function(set) {

@@ -9,8 +9,8 @@
 #' of its category.
 #'
 #' @param x A fit.
-#' @param by The name of a covariate whose groups get a line each, or `FALSE` for one line. By
-#'   default, a covariate with up to six values that is constant within subjects, if there is one.
+#' @param by The name of a covariate, constant within subjects, whose groups get a line each, or
+#'   `FALSE` for one line. By default, one with up to six values, if the formula has one.
 #' @param ... Not used.
 #' @return A ggplot.
 #' @examples
@@ -43,8 +43,10 @@ plot.auxlong_fit <- function(x, by = NULL, ...) {
 #' @noRd
 fitted_trajectory <- function(fit, by = NULL) {
   panel <- complete_panel(require_time(fit$panel, "draw a trajectory"), require_covariates = FALSE)
-  by <- trajectory_groups(panel, by)
-  group <- if (is.null(by)) factor(rep.int("All", length(panel$time))) else factor(panel$data[[by]])
+  if (is.null(by)) by <- default_group(panel)
+  if (isFALSE(by)) by <- NULL
+  if (!is.null(by)) check_choice(by, "by", setdiff(names(panel$data), panel$id_name))
+  group <- row_groups(panel, by)
   bin <- panel$visit
   if (is.null(bin)) bin <- findInterval(panel$time, quantile(panel$time, 1:9 / 10, names = FALSE))
   first_category <- panel$outcome$family == "ordinal"
@@ -52,36 +54,13 @@ fitted_trajectory <- function(fit, by = NULL) {
     time = panel$time, group = as.integer(group),
     fitted = population_mean(fit, panel$outcome) + first_category,
     observed = panel$outcome$values + first_category
-  )[!is.na(group), ]
-  cell <- (bin * nlevels(group) + as.integer(group))[!is.na(group)]
+  )
+  cell <- bin * nlevels(group) + as.integer(group)
   counts <- rowsum(1 - is.na(values), cell)
   means <- replace(rowsum(values, cell, na.rm = TRUE) / counts, counts == 0, NA)
   means <- data.frame(means, seen = counts[, "observed"], row.names = NULL)
   means$group <- factor(levels(group)[round(means$group)], levels(group))
   structure(means[!is.na(means$fitted), ], by = by)
-}
-
-#' The covariate whose groups are drawn, or `NULL`; one in an interaction comes first
-#' @param panel List from `new_panel()`.
-#' @inheritParams fitted_trajectory
-#' @noRd
-trajectory_groups <- function(panel, by) {
-  has_few <- function(name, most) {
-    column <- panel$data[[name]]
-    !is.matrix(column) && length(unique(column)) <= most
-  }
-  if (isFALSE(by)) {
-    return(NULL)
-  }
-  if (!is.null(by)) {
-    check_choice(by, "by", setdiff(names(panel$data), panel$id_name))
-    if (!has_few(by, 12L)) abort("`by` must have at most 12 values, but `", by, "` has more.")
-    return(by)
-  }
-  terms <- term_variables(panel$outcome$recipe$fixed$terms)
-  ranked <- all.vars(as.expression(unlist(terms[order(-lengths(terms))])))
-  constant <- intersect(ranked, panel$covariates[!panel$varies[panel$covariates]])
-  Find(function(name) has_few(name, 6L), constant)
 }
 
 #' The outcome's mean on each row, over all subjects with that row's covariates
@@ -119,7 +98,7 @@ mean_label <- function(response) {
 }
 
 #' An x axis that names the visits, if they are few; otherwise `NULL`
-#' @inheritParams trajectory_groups
+#' @param panel List from `new_panel()`.
 #' @noRd
 schedule_axis <- function(panel) {
   if (length(panel$schedule) %in% 1:12) {

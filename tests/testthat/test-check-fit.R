@@ -40,3 +40,11 @@ test_that("a subject's history holds only its own earlier values", {
   expect_equal(history$latest, c(1, 1, -3, 4, 0, -2))
   expect_equal(history$earlier, cbind(c(0, 0, 1, -3, 0, 0), c(0, 0, 1, -1, 0, 0)))
 })
+
+test_that("a marginal model is checked too", {
+  set.seed(9)
+  right <- checked(simulate_dropout(500), ~z, association = "kronecker")
+  expect_identical(right$problems, character())
+  wrong <- checked(simulate_dropout(2000, "lognormal"), ~ log(z), association = "kronecker")
+  expect_true(wrong$richer$flagged)
+})

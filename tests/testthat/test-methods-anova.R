@@ -41,3 +41,15 @@ test_that("fits that cannot be compared are refused", {
   expect_error(anova(joint, richer_mean), "special case", class = "auxlong_error")
   expect_warning(AIC(base, joint), "different data", class = "auxlong_warning")
 })
+
+test_that("marginal models are nested in each other, and hold the mixed ones", {
+  fit <- function(...) joint_fit(y ~ time + (1 | id), cohort, ~gauss, ...)
+  free <- fit(association = "unstructured")
+  ar1 <- fit(association = "kronecker", within = "ar1")
+  expect_identical(anova(free, ar1, fit(association = "kronecker"))$Df, c(NA, 8, 24))
+  expect_identical(anova(fit(), free)$Df, c(NA, 30))
+  expect_error(anova(ar1, fit()), "special case", class = "auxlong_error")
+  mmrm <- update(base, covariance = "unstructured")
+  gain <- logLik(update(mmrm, reml = FALSE)) - logLik(update(base, reml = FALSE))
+  expect_equal(anova(base, mmrm)$Chisq[2L], 2 * c(gain))
+})
