@@ -70,7 +70,8 @@ association_slopes <- function(values, fit, strata) {
     coefficients <- utils::tail(lm.fit(x[rows, , drop = FALSE], y)$coefficients, ncol(latest))
     coefficients * apply(latest[rows, , drop = FALSE], 2L, sd) / sd(y)
   }, numeric(ncol(latest)))
-  matrix(replace(slopes, !is.finite(slopes), NA), ncol(latest), dimnames = list(names(scores), NULL))
+  slopes[!is.finite(slopes)] <- NA
+  matrix(slopes, ncol(latest), dimnames = list(names(scores), NULL))
 }
 
 #' A response as a named list of numeric columns: itself, or a multinomial's indicators
@@ -85,7 +86,7 @@ response_scores <- function(values, response) {
   setNames(lapply(indicators, function(at) 0 + (values == at)), category_name(response, indicators))
 }
 
-#' A variable's `latest` value at each row, and the last and the mean of the ones `earlier` than that
+#' A variable's `latest` value at each row, and the last and the mean of those `earlier`
 #'
 #' Values are centred, and zero stands in where the subject has none yet.
 #' @param values Numeric vector on the panel's rows.
@@ -99,8 +100,9 @@ running_history <- function(values, panel) {
   start <- rep.int((latest - seen)[cumsum(panel$sizes) - panel$sizes + 1L], panel$sizes)
   last <- pmax(latest - 1L, start)
   sums <- cumsum(kept)
+  means <- (sums[last] - sums[start]) / pmax(last - start, 1L)
   list(
     latest = kept[latest] * (latest > start),
-    earlier = cbind(kept[last] * (last > start), (sums[last] - sums[start]) / pmax(last - start, 1L))
+    earlier = cbind(kept[last] * (last > start), means, deparse.level = 0L)
   )
 }

@@ -25,7 +25,7 @@
 #' The simulation and the quantile residuals use R's random stream.
 #'
 #' @param fit A result of [mixed_fit()] or [joint_fit()].
-#' @param replicates The number of simulated data sets. By default 200, or down to 20 for large data.
+#' @param replicates The number of simulated data sets: 200, or down to 20 for large data.
 #' @param x,object A result of `check_fit()`.
 #' @param ... Not used.
 #' @return An object of class `auxlong_check`: a list with the data frames `normality`,
@@ -121,10 +121,11 @@ tidy.auxlong_check <- function(x, ...) {
   association <- x$association
   gap <- (association$observed - association$fitted) / (association$high - association$fitted)
   gap <- gap * qnorm(0.975)
+  where <- paste(association$auxiliary, association$visit, sep = ", ")
   rbind(
     rows("skewness", x$normality, x$normality$variable, x$normality$skewness),
     rows("kurtosis", x$normality, x$normality$variable, x$normality$kurtosis),
-    rows("association", association, paste(association$auxiliary, association$visit, sep = ", "), gap),
+    rows("association", association, where, gap),
     rows("richer model", x$richer, x$richer$model, x$richer$statistic, x$richer$p.value)
   )
 }
@@ -146,7 +147,10 @@ plot.auxlong_check <- function(x, ...) {
     ggplot2::geom_abline(colour = plot_grey) +
     ggplot2::geom_linerange(plot_aes(ymin = "low", ymax = "high"), ranges, colour = plot_grey) +
     ggplot2::geom_point(size = 1, colour = plot_colours[1L]) +
-    ggplot2::geom_text(plot_aes(label = "visit"), ranges, size = 2.8, hjust = "inward", vjust = -0.7) +
+    ggplot2::geom_text(
+      plot_aes(label = "visit"), ranges,
+      size = 2.8, hjust = "inward", vjust = -0.7
+    ) +
     ggplot2::facet_wrap("panel", scales = "free") +
     ggplot2::scale_y_continuous(expand = ggplot2::expansion(0.1)) +
     ggplot2::labs(

@@ -46,7 +46,8 @@ visit_residuals <- function(fit) {
   })
   means <- through_visit(fit, predictors, function(at, mean) fit$responses[[at]]$values)$means
   Map(function(response, mean) {
-    if (response$family == "gaussian") response$values - mean[, 1L] else quantile_residuals(response, mean)
+    discrete <- response$family != "gaussian"
+    if (discrete) quantile_residuals(response, mean) else response$values - mean[, 1L]
   }, fit$responses, means)
 }
 
@@ -58,7 +59,8 @@ quantile_residuals <- function(response, mean) {
   up_to <- if (response$family == "poisson") {
     function(values) ppois(values, mean[, 1L])
   } else {
-    cumulative <- cbind(0, cumulative_probabilities(if (ncol(mean) == 1L) cbind(1 - mean, mean) else mean))
+    if (ncol(mean) == 1L) mean <- cbind(1 - mean, mean)
+    cumulative <- cbind(0, cumulative_probabilities(mean))
     function(values) cumulative[cbind(seq_along(values), values + 2)]
   }
   below <- up_to(response$values - 1)
@@ -105,5 +107,6 @@ shape_verdict <- function(sample) {
 normal_quantiles <- function(sample) {
   expected <- qnorm(ppoints(length(sample$values)))
   kept <- !duplicated(round(expected * 50))
-  data.frame(expected = expected[kept], observed = sort(c(scale(sample$values)), na.last = TRUE)[kept])
+  observed <- sort(c(scale(sample$values)), na.last = TRUE)
+  data.frame(expected = expected[kept], observed = observed[kept])
 }

@@ -7,7 +7,10 @@ richer_tests <- function(fit) {
   smaller <- by_maximum_likelihood(fit)
   test <- function(model, fitter) {
     # A candidate that the design does not identify, or that is not richer, is passed over.
-    tryCatch(richer_test(smaller, model, suppressWarnings(fitter())), auxlong_error = function(e) NULL)
+    tryCatch(
+      richer_test(smaller, model, suppressWarnings(fitter())),
+      auxlong_error = function(failure) NULL
+    )
   }
   associations <- richer_associations(fit)
   rows <- do.call(rbind, Map(test, names(associations), associations))
@@ -64,7 +67,9 @@ richer_covariances <- function(fit) {
     free_within <- list("within = \"unstructured\"" = marginal("kronecker", "unstructured"))
     return(if (fit$structure == "kronecker") c(free_within, unstructured))
   }
-  power <- function(degree) function() fit_if_easy(with_random_power(panel, degree), fit$association)
+  power <- function(degree) {
+    function() fit_if_easy(with_random_power(panel, degree), fit$association)
+  }
   c(list("a random slope" = power(1L)), unstructured, list("a random curvature" = power(2L)))
 }
 

@@ -7,9 +7,9 @@
 # * `loaded`: TRUE if it instead has a loading on each effect of the outcome;
 # * `notes`: what was left out or changed, for the printout.
 
-# Past these many quadrature dimensions, a default model gives up the slopes of discrete auxiliaries.
+# Past this many quadrature dimensions, a default model drops the slopes of discrete auxiliaries.
 easy_dimensions <- 4L
-# A default model does not rest a parameter on fewer pairs of values, or on a nearly singular design.
+# A default model rests no parameter on fewer pairs of values, nor on a nearly singular design.
 fewest_pairs <- 10L
 default_tolerance <- 1e-4
 
@@ -72,7 +72,8 @@ with_feasible_tie <- function(auxiliary, earlier) {
   for (other in earlier) {
     together <- sum(!is.na(auxiliary$values + other$values))
     if (other$tied && together < fewest_pairs) {
-      return(untied(auxiliary, "it is seen with `", other$name, "` at ", counted(together, "visit")))
+      visits <- counted(together, "visit")
+      return(untied(auxiliary, "it is seen with `", other$name, "` at ", visits))
     }
   }
   if (is.null(auxiliary$levels)) auxiliary else with_paired_categories(auxiliary, earlier[[1L]])
@@ -90,7 +91,7 @@ untied <- function(auxiliary, ...) {
 #' Deal with categories that occur only where the outcome is missing
 #'
 #' The data say nothing of the outcome there. An ordinal category joins its neighbour; otherwise
-#' the subject effects alone must carry the association. Either is an assumption, so it is a warning.
+#' the subject effects alone must carry the association. Either assumption earns a warning.
 #' @inheritParams with_note
 #' @param outcome Modelled response.
 #' @noRd
@@ -100,7 +101,8 @@ with_paired_categories <- function(auxiliary, outcome) {
   if (all(paired)) {
     return(auxiliary)
   }
-  why <- paste0("`", outcome$name, "` is never seen where it is ", quoted(levels[!paired], 6L, "\""))
+  unpaired <- quoted(levels[!paired], mark = "\"")
+  why <- paste0("`", outcome$name, "` is never seen where it is ", unpaired)
   if (auxiliary$family == "ordinal" && sum(paired) > 1L) {
     merged <- pmax(cumsum(paired), 1L)
     auxiliary$values <- merged[auxiliary$values + 1] - 1

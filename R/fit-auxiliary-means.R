@@ -145,5 +145,6 @@ join_calls <- function(operator, parts) {
 #' @inheritParams clock_column
 #' @noRd
 without_backticks <- function(labels, clock) {
-  if (is.null(clock)) labels else gsub(paste0("`", clock$name, "`"), clock$name, labels, fixed = TRUE)
+  name <- clock$name
+  if (is.null(name)) labels else gsub(paste0("`", name, "`"), name, labels, fixed = TRUE)
 }

@@ -5,7 +5,7 @@
 # all such pairs on them has full rank. A categorical response says nothing of its own variance at
 # one visit, beyond its mean, so its pairs j = k are left out; a count has no free error variance.
 
-# What these many subjects identify, all do.
+# What this many subjects identify, all do.
 trial_subjects <- 200L
 
 #' Does the design identify a response's own covariance, or that of two responses?
@@ -24,8 +24,9 @@ is_identified <- function(first, second, panel, tolerance = 1e-10) {
       "left out"
     )
   }
-  if (is_lone_intercept(first$z) && (is.null(second) || is_lone_intercept(second$z))) {
-    return(intercepts_are_identified(first, if (is.null(second)) first else second, same_visit, panel))
+  partner <- if (is.null(second)) first else second
+  if (is_lone_intercept(first$z) && is_lone_intercept(partner$z)) {
+    return(intercepts_are_identified(first, partner, same_visit, panel))
   }
   has_full_rank <- function(rows) {
     gram <- pair_gram(first, second, same_visit, panel$subject, rows)
@@ -42,7 +43,7 @@ is_lone_intercept <- function(z) identical(dimnames(z)[[2L]], "(Intercept)")
 
 #' The rank condition for random intercepts, which only needs the pairs counted
 #' @inheritParams is_identified
-#' @param same_visit String: the pairs j = k are `"left out"`, are `"kept"`, or have a `"free"` term.
+#' @param same_visit String: pairs j = k are `"left out"`, are `"kept"`, or have a `"free"` term.
 #' @noRd
 intercepts_are_identified <- function(first, second, same_visit, panel) {
   pairs <- sum(as.double(seen_counts(first, panel)) * seen_counts(second, panel))

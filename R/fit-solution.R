@@ -56,7 +56,7 @@ explain_mixed <- function(responses) {
         "That many `nodes` in each of ", index, " dimensions make over 200,000 for each subject. ",
         "Use fewer, or leave `nodes` out."
       ),
-      too_many_responses = "There are too many auxiliaries for a joint model. Use `mi_auxiliary()`.",
+      too_many_responses = "A joint model takes at most 15 auxiliaries. Use `mi_auxiliary()`.",
       not_finite = paste0("The model of ", name(), " has values too large to compute with."),
       aliased_fixed = paste0("The fixed terms of ", name(), " are too nearly collinear to fit."),
       aliased_random = paste0("The random terms of ", name(), " are collinear. Remove one."),

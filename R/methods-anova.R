@@ -195,7 +195,8 @@ likelihood_ratio <- function(pair) {
       " and ", df, " df."
     )
   }
-  list(statistic = statistic, df = df, p.value = if (statistic > 0) mean(tails) else 1, remark = remark)
+  p_value <- if (statistic > 0) mean(tails) else 1
+  list(statistic = statistic, df = df, p.value = p_value, remark = remark)
 }
 
 #' Why two fits to the same data give no likelihood-ratio test, or `NULL`

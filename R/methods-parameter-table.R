@@ -10,7 +10,7 @@
 fit_parameters <- function(fit, effects, type = NULL) {
   groups <- parameter_groups(fit)
   effects <- unlist(lapply(effects, check_choice, "effects", c(colnames(groups), "all")))
-  at <- which(rowSums(groups[, colnames(groups) %in% effects, drop = FALSE]) > 0 | "all" %in% effects)
+  at <- which(drop(groups %*% (colnames(groups) %in% effects | "all" %in% effects)) > 0)
   reported <- reported_scale(fit)
   terms <- parameter_names(fit)[at]
   slopes <- reported$slopes[at, , drop = FALSE]
@@ -87,7 +87,8 @@ parameter_names <- function(fit) UseMethod("parameter_names")
 parameter_names.default <- function(fit) {
   solution <- fit$solution
   places <- covariance_places(fit)
-  errors <- if (length(fit$responses) > 1L) paste0(response_names(fit), ": Residual") else "Residual"
+  errors <- "Residual"
+  if (length(fit$responses) > 1L) errors <- paste0(response_names(fit), ": Residual")
   variables <- c(effect_names(fit), errors)
   vapply(seq_along(solution$kind), function(at) {
     if (is.na(places[at, 1L])) {

@@ -159,8 +159,8 @@ row_effects <- function(fit, newdata = NULL, allow_new = FALSE) {
   new <- which(subject > length(panel$sizes))
   if (!check_flag(allow_new, "allow.new.levels") && length(new)) {
     abort(
-      "Subject \"", ids[new[1L]], "\"", in_row(new[1L]), " of `newdata` is not in the fit. To give ",
-      "new subjects effects of zero, use `allow.new.levels = TRUE`."
+      "Subject \"", ids[new[1L]], "\"", in_row(new[1L]), " of `newdata` is not in the fit. To ",
+      "give new subjects effects of zero, use `allow.new.levels = TRUE`."
     )
   }
   rbind(fit$solution$effects, 0)[subject, , drop = FALSE]
@@ -180,7 +180,8 @@ response_estimates <- function(fit, which, kind) {
 #' @noRd
 fixed_predictors <- function(fit, which, design) {
   predictors <- if (design$family == "multinomial") length(design$levels) - 1L else 1L
-  fixed <- design$x %*% matrix(response_estimates(fit, which, "coefficient"), ncol(design$x), predictors)
+  coefficients <- response_estimates(fit, which, "coefficient")
+  fixed <- design$x %*% matrix(coefficients, ncol(design$x), predictors)
   if (is.null(design$offset)) fixed else fixed + design$offset
 }
 
@@ -276,7 +277,8 @@ conditional_moments <- function(fit, which) {
     return(list(mean = mean, sd = sqrt(visit_variance(fit, which))))
   }
   if (!is.matrix(mean)) {
-    return(list(mean = mean, sd = sqrt(if (response$family == "poisson") mean else mean * (1 - mean))))
+    variance <- if (response$family == "poisson") mean else mean * (1 - mean)
+    return(list(mean = mean, sd = sqrt(variance)))
   }
   moments <- mean %*% outer(seq_len(ncol(mean)) - 1, 1:2, `^`)
   list(mean = moments[, 1L], sd = sqrt(pmax(moments[, 2L] - moments[, 1L]^2, 0)))

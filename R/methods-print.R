@@ -27,7 +27,8 @@ summary.auxlong_mixed <- function(object, level = 0.95, type = NULL, ...) {
   table <- parameter_table(object, "all", level, type = type)
   fixed <- table[table$effect == "fixed", ]
   coefficients <- as.matrix(fixed[c("estimate", "std.error", "df", "statistic", "p.value")])
-  dimnames(coefficients) <- list(fixed$term, c("Estimate", "Std. Error", "df", "t value", "Pr(>|t|)"))
+  headings <- c("Estimate", "Std. Error", "df", "t value", "Pr(>|t|)")
+  dimnames(coefficients) <- list(fixed$term, headings)
   structure(
     list(
       fit = object, coefficients = coefficients, table = table, level = level,
@@ -116,7 +117,8 @@ coefficient_heading <- function(fit, se) {
     ordinal = "subject-specific log odds of a higher category"
   )
   details <- paste(c(scale, if (identical(se, "sandwich")) "sandwich errors"), collapse = "; ")
-  paste0("Coefficients of ", fit$panel$outcome$name, if (nzchar(details)) paste0(" (", details, ")"))
+  if (nzchar(details)) details <- paste0(" (", details, ")")
+  paste0("Coefficients of ", fit$panel$outcome$name, details)
 }
 
 #' Print the method, whatever went wrong, the models and the data

@@ -60,7 +60,7 @@ decoded_values <- function(values, response) {
   factor(levels[values + 1], levels, ordered = response$family == "ordinal")
 }
 
-#' A function of no arguments that draws every response on the panel's rows, as a list of coded values
+#' A function of no arguments that draws every response on the panel's rows, as coded values
 #' @inheritParams simulated_sets
 #' @noRd
 response_sampler <- function(fit) UseMethod("response_sampler")
@@ -79,7 +79,10 @@ response_sampler.auxlong_mixed <- function(fit) {
     predictors <- Map(function(fixed, weights) fixed + rowSums(weights * effects), fixed, weights)
     draw <- function(at, mean) {
       family <- fit$responses[[at]]$family
-      if (family == "gaussian") mean[, 1L] + errors[, error_column[at]] else draw_discrete(family, mean)
+      if (family != "gaussian") {
+        return(draw_discrete(family, mean))
+      }
+      mean[, 1L] + errors[, error_column[at]]
     }
     through_visit(fit, predictors, draw)$values
   }

@@ -1,15 +1,16 @@
-# Bias and coverage of the default joint fit's slope, where simpler joint models fail.
-# Run from the repository root: Rscript validation/joint-bias.R [replicates]
+# The bias of the default joint fit's slope, where simpler joint models fail, from one large sample
+# for each scenario; `se` is the uncertainty of that figure.
+# Run from the repository root: Rscript validation/joint-bias.R [subjects]
 
 library(auxlong)
 
-replicates <- as.integer(c(commandArgs(TRUE), 1000L)[1L])
+subjects <- as.integer(c(commandArgs(TRUE), 200000L)[1L])
 formula <- y ~ time + (1 | id)
 
 #' Five visits missed completely at random, and an auxiliary whose mean is a parabola
 #' @param irregular Logical: are the visits' times scattered?
 simulate_curved <- function(irregular) {
-  d <- simulate_dropout(500, alpha = c(1.5, 0, 0, 0, 0), times = 0:4 / 4)
+  d <- simulate_dropout(subjects, alpha = c(1.5, 0, 0, 0, 0), times = 0:4 / 4)
   shift <- if (irregular) runif(nrow(d), 0, 0.2) else 0
   d$time <- d$time + shift
   d$y <- d$y - 3 * shift
@@ -17,11 +18,14 @@ simulate_curved <- function(irregular) {
   d
 }
 
-simulate <- function(auxiliary, alpha = NULL, irregular = NULL) {
+#' One scenario's data
+#' @param auxiliary,alpha As `simulate_dropout()` takes them.
+#' @param irregular Logical for the curved scenarios, or `NULL`.
+simulate_scenario <- function(auxiliary, alpha = NULL, irregular = NULL) {
   if (!is.null(irregular)) {
     return(simulate_curved(irregular))
   }
-  d <- simulate_dropout(500, auxiliary, alpha)
+  d <- simulate_dropout(subjects, auxiliary, alpha)
   if (auxiliary == "lognormal") d$z <- log(d$z)
   d
 }
@@ -42,12 +46,14 @@ methods <- list(
   default = function(d) joint_fit(formula, d, ~z)
 )
 
-study <- summary(run_study(simulate, scenarios, methods, c(time = -3), replicates, seed = 1))
-table <- as.data.frame(study)[c("scenario", "method", "bias", "sd", "mean_se", "coverage", "failures")]
-table[3:6] <- round(table[3:6], 3L)
+set.seed(1)
+measured <- vapply(scenarios, function(scenario) {
+  d <- do.call(simulate_scenario, scenario)
+  fits <- lapply(methods, function(method) method(d))
+  stopifnot(vapply(fits, `[[`, NA, "converged"))
+  c(vapply(fits, function(fit) coef(fit)[["time"]] + 3, 0), se = tidy(fits$default)$std.error[2L])
+}, numeric(length(methods) + 1L))
+table <- data.frame(scenario = names(scenarios), round(t(measured), 3L))
 print(table, row.names = FALSE)
 utils::write.csv(table, "validation/results/joint-bias.csv", row.names = FALSE)
-
-default <- table[table$method == "default", ]
-limit <- ifelse(startsWith(as.character(default$scenario), "curved"), 0.02, 0.03)
-stopifnot(abs(default$bias) < limit, default$failures == 0)
+stopifnot(abs(table$default) < ifelse(startsWith(table$scenario, "curved"), 0.02, 0.03))

@@ -36,7 +36,8 @@ brute_predictors <- function(theta, name, model, time, effects, handed) {
   if (model$families[[name]] == "multinomial") labels <- paste(name, "=", model$categories[[name]])
   vapply(labels, function(label) {
     prefix <- if (name == outcome) "" else paste0(label, ": ")
-    eta <- random + brute_value(theta, prefix, "(Intercept)") + brute_value(theta, prefix, "time") * time
+    eta <- random + brute_value(theta, prefix, "(Intercept)") +
+      brute_value(theta, prefix, "time") * time
     for (term in names(handed)) {
       eta <- eta + brute_value(theta, label, ": theta(", term, ")") * handed[[term]]
     }
@@ -69,7 +70,8 @@ brute_visit <- function(theta, model, row, effects, left, handed = list()) {
   if (model$families[[name]] == "gaussian") {
     errors <- vapply(seen, function(name) row[[name]] - c(predictors(name)), effects[, 1L])
     covariance <- model$errors[seen, seen, drop = FALSE]
-    return(exp(-rowSums((errors %*% solve(covariance)) * errors) / 2) / sqrt(det(2 * pi * covariance)))
+    distance <- rowSums((errors %*% solve(covariance)) * errors)
+    return(exp(-distance / 2) / sqrt(det(2 * pi * covariance)))
   }
   eta <- predictors(name)
   count <- model$families[[name]] == "poisson"
@@ -110,7 +112,7 @@ brute_loglik <- function(theta, d, families, step = 0.4) {
 }
 
 # Fit the model with straight lines, and compare the likelihood. Along `directions` lines through
-# the estimates, each a draw from their covariance, it must also be level and as curved as that says.
+# the estimates, each a draw from their covariance, it must be level and as curved as that says.
 expect_brute_force <- function(d, families, association, random = "1", auxiliary_random = "1",
                                directions = 1L, step = 0.4) {
   model <- function(name, random) {

@@ -15,7 +15,7 @@ test_that("a missing visit-level association is found", {
   d <- simulate_dropout(1000)
   wrong <- checked(d, ~z, association = "correlated")
   expect_true(any(wrong$association$flagged))
-  fits <- lapply(c("correlated", "full"), function(tie) joint_fit(formula, d, ~z, association = tie))
+  fits <- list(joint_fit(formula, d, ~z, association = "correlated"), joint_fit(formula, d, ~z))
   expect_equal(wrong$richer$statistic, 2 * c(logLik(fits[[2L]]) - logLik(fits[[1L]])))
   first <- d[d$time == 0, ]
   expect_equal(wrong$association$observed[1L], cor(first$y, first$z))
@@ -25,7 +25,8 @@ test_that("a missing visit-level association is found", {
 
 test_that("skew, heavy tails, overdispersion and a missing slope are found", {
   set.seed(8)
-  expect_match(checked(simulate_dropout(500, "lognormal"), ~z)$problems[1L], "`log(z)`", fixed = TRUE)
+  skewed <- checked(simulate_dropout(500, "lognormal"), ~z)
+  expect_match(skewed$problems[1L], "`log(z)`", fixed = TRUE)
   d <- mixed_cohort(300, 0:4, slopes = 0.4)
   problems <- function(...) paste(check_fit(mixed_fit(..., data = d))$problems, collapse = " ")
   expect_match(problems(formula), "random slope")

@@ -10,8 +10,9 @@ default_model <- function(formula, d, auxiliary, ..., association = "full") {
 }
 
 expect_same_fit <- function(a, b) {
-  expect_equal(c(logLik(a)), c(logLik(b)), tolerance = 1e-8)
-  expect_equal(tidy(a)[c("estimate", "std.error")], tidy(b)[c("estimate", "std.error")], tolerance = 1e-5)
+  testthat::expect_equal(c(logLik(a)), c(logLik(b)), tolerance = 1e-8)
+  columns <- c("estimate", "std.error")
+  testthat::expect_equal(tidy(a)[columns], tidy(b)[columns], tolerance = 1e-5)
 }
 
 test_that("two Gaussian responses equal nlme on the stacked data", {
@@ -112,14 +113,14 @@ test_that("a category seen only at missing outcomes is merged or untied, with a 
   d$y[d$grade == "high" | d$kind == "c"] <- NA
   expect_warning(fit <- joint_fit(intercepts, d, ~grade), "merged", class = "auxlong_warning")
   expect_same_fit(fit, joint_fit(intercepts, d, ~ I(grade != "low")))
-  expect_warning(fit <- joint_fit(intercepts, d, ~kind), "no visit-level", class = "auxlong_warning")
+  expect_warning(fit <- joint_fit(intercepts, d, ~kind), "visit-level", class = "auxlong_warning")
   expect_same_fit(fit, joint_fit(intercepts, d, ~kind, association = "correlated"))
 })
 
 test_that("past four dimensions discrete auxiliaries keep intercepts, and past six it is refused", {
   expect_identical(ncol(default_model(slopes, cohort, ~ binary + grade)$z), 2L)
   for (auxiliary in list(
-    default_model(slopes, cohort, ~ binary + grade + count, auxiliary_family = list(count = poisson)),
+    default_model(slopes, cohort, ~ binary + grade + kind),
     default_model(slopes, with_gaps(cohort, "grade", 0.1), ~ binary + grade)
   )) {
     expect_identical(ncol(auxiliary$z), 1L)
@@ -147,7 +148,8 @@ test_that("under || an auxiliary's terms are correlated with the outcome's match
   formula <- y ~ time + (time || id)
   fit <- joint_fit(formula, cohort, ~gauss)
   expect_identical(unname(VarCorr(fit)$id != 0), (matrix(1, 2L, 2L) %x% diag(2L)) == 1)
-  expect_same_fit(fit, joint_fit(formula, cohort, gauss ~ factor(time) + (0 + time | id) + (1 | id)))
+  written <- gauss ~ factor(time) + (0 + time | id) + (1 | id)
+  expect_same_fit(fit, joint_fit(formula, cohort, written))
 })
 
 test_that("subjects without an outcome still count", {

@@ -25,7 +25,8 @@ for (name in c("binary", "event", "count", "grade")) {
 }
 
 test_that("two discrete responses have the brute-force likelihood", {
-  expect_brute_force(with_gaps(cohort, "grade", 0.2), c(grade = "ordinal", kind = "multinomial"), "full")
+  d <- with_gaps(cohort, "grade", 0.2)
+  expect_brute_force(d, c(grade = "ordinal", kind = "multinomial"), "full")
 })
 
 test_that("several incomplete auxiliaries have the brute-force likelihood", {

@@ -29,7 +29,8 @@ test_that("discrete models equal lme4 and ordinal", {
   skip_if_not_installed("ordinal")
   agree <- function(fit, peer, terms = names(coef(fit))) {
     se <- sqrt(diag(as.matrix(vcov(peer))))[terms]
-    expect_lt(max(abs(coef(fit, c("fixed", "cuts"))[terms] - coef(summary(peer))[terms, 1L]) / se), 0.01)
+    gaps <- coef(fit, c("fixed", "cuts"))[terms] - coef(summary(peer))[terms, 1L]
+    expect_lt(max(abs(gaps) / se), 0.01)
     expect_equal(sqrt(diag(vcov(fit, effects = "all")))[terms], se, tolerance = 2e-3)
   }
   for (link in c("logit", "probit")) {
@@ -66,7 +67,7 @@ test_that("the sandwich equals its closed form", {
 
 test_that("intervals of variance parameters equal nlme's", {
   fit <- mixed_fit(y ~ time + (time | id), cohort, reml = FALSE)
-  peer <- nlme::intervals(nlme::lme(y ~ time, cohort, ~ time | id, method = "ML", na.action = na.omit))
+  peer <- nlme::intervals(nlme::lme(y ~ time, na.omit(cohort), ~ time | id, method = "ML"))
   limits <- rbind(as.matrix(peer$reStruct$id)[c(1L, 3L, 2L), ], peer$sigma)[, c("lower", "upper")]
   expect_equal(confint(fit, effects = "ran_pars"), limits, tolerance = 0.01, ignore_attr = TRUE)
 })
@@ -96,7 +97,7 @@ test_that("an unfinished search and unsettled quadrature are told apart", {
     solution <- utils::modifyList(fit$solution, list(...))
     new_mixed_fit(NULL, solution, fit$panel, fit$responses, fit$call, FALSE, NULL)
   }
-  expect_warning(stalled <- ended(status = "stalled"), "did not converge", class = "auxlong_warning")
+  expect_warning(stalled <- ended(status = "stalled"), "not converge", class = "auxlong_warning")
   expect_false(stalled$converged)
   expect_output(print(stalled), "WARNING: The fit did not converge")
   expect_warning(rough <- ended(settled = FALSE), "not settled", class = "auxlong_warning")

@@ -38,13 +38,15 @@ test_that("predictions equal lme4's", {
 
 test_that("the marginal mean is the integral over the effects", {
   for (deviation in c(0, 1, 8)) {
-    exact <- integrate(function(b) plogis(0.7 + deviation * b) * dnorm(b), -Inf, Inf, rel.tol = 1e-10)
-    expect_equal(c(marginal_mean("logit", matrix(0.7), NULL, deviation^2)), exact$value, tolerance = 1e-7)
+    integrand <- function(b) plogis(0.7 + deviation * b) * dnorm(b)
+    exact <- integrate(integrand, -Inf, Inf, rel.tol = 1e-10)$value
+    expect_equal(c(marginal_mean("logit", matrix(0.7), NULL, deviation^2)), exact, tolerance = 1e-7)
   }
   fit <- mixed_fit(binary ~ time + (time | id), cohort, binomial("probit"))
   variance <- sum(VarCorr(fit)$id * tcrossprod(1:2))
   expect_equal(
-    predict(fit, data.frame(time = 2), "marginal"), pnorm(sum(coef(fit) * 1:2) / sqrt(1 + variance)),
+    predict(fit, data.frame(time = 2), "marginal"),
+    pnorm(sum(coef(fit) * 1:2) / sqrt(1 + variance)),
     tolerance = 1e-3
   )
 })

@@ -9,7 +9,8 @@ expect_reference <- function(fit, loglik, coefficients) {
   testthat::expect_true(fit$converged)
   testthat::expect_lt(abs(logLik(fit) - loglik), 0.01)
   terms <- names(coefficients)
-  testthat::expect_lt(max(abs(coef(fit)[terms] - coefficients) / sqrt(diag(vcov(fit)))[terms]), 0.01)
+  se <- sqrt(diag(vcov(fit)))[terms]
+  testthat::expect_lt(max(abs(coef(fit)[terms] - coefficients) / se), 0.01)
 }
 
 test_that("paquid equals lme4, and nlme on the stacked data", {
