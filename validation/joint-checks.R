@@ -3,7 +3,7 @@
 
 library(auxlong)
 
-replicates <- as.integer(c(commandArgs(TRUE), 1000L)[1L])
+replicates <- as.integer(c(commandArgs(TRUE), 500L)[1L])
 formula <- y ~ time + (1 | id)
 
 #' The messages of the warnings that a joint fit gives

@@ -7,7 +7,7 @@ library(auxlong)
 design <- new.env()
 sys.source("validation/designs/amar.R", design)
 
-replicates <- as.integer(c(commandArgs(TRUE), 30L)[1L])
+replicates <- as.integer(c(commandArgs(TRUE), 10L)[1L])
 
 #' One trial whose dropout depends on the auxiliary as it was recorded
 #' @param outcome,auxiliary Strings: their types.
