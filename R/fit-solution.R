@@ -132,7 +132,9 @@ satterthwaite_df <- function(gls, weights) {
 }
 
 #' @export
-contrast_df.auxlong_mixed <- function(fit, weights) satterthwaite_df(fit$solution$gls, weights)
+contrast_df.auxlong_mixed <- function(fit, weights) { # nolint: object_name_linter.
+  satterthwaite_df(fit$solution$gls, weights)
+}
 
 #' Refuse a model whose likelihood is flat at its maximum
 #' @inheritParams mixed_job
