@@ -6,8 +6,11 @@
 # converged likelihood, are better by more than 0.01.
 #
 #   Rscript validation/hard-fits.R [cases = 1000] [first = 1]
+#
+# Each case goes to the standard error as it ends.
 
 library(auxlong)
+options(auxlong.threads = 1L)
 
 pick <- function(values, weights = NULL) values[[sample.int(length(values), 1L, prob = weights)]]
 
@@ -152,7 +155,11 @@ run_case <- function(seed) {
 
 if (sys.nframe() == 0L) {
   arguments <- replace(c(1000L, 1L), seq_along(commandArgs(TRUE)), as.integer(commandArgs(TRUE)))
-  cases <- do.call(rbind, lapply(arguments[2L] + seq_len(arguments[1L]) - 1L, run_case))
+  cases <- do.call(rbind, lapply(arguments[2L] + seq_len(arguments[1L]) - 1L, function(seed) {
+    row <- run_case(seed)
+    write.table(row, stderr(), quote = FALSE, row.names = FALSE, col.names = FALSE)
+    row
+  }))
   converged <- cases$ending == "converged"
   beaten <- converged & pmax(cases$restart, cases$peer, na.rm = TRUE) > 0.01
   endings <- table(factor(cases$ending, c("converged", "separated", "failed", "error")))
