@@ -23,7 +23,8 @@ response_columns <- function(values, response, suffix) {
     return(setNames(list(values), name))
   }
   others <- response$levels[-1L]
-  setNames(lapply(seq_along(others), function(code) 1 * (values == code)), paste0(name, "[", others, "]"))
+  indicators <- lapply(seq_along(others), function(code) 1 * (values == code))
+  setNames(indicators, paste0(name, "[", others, "]"))
 }
 
 #' The default history: the last outcomes seen, the first, and their mean
@@ -65,7 +66,8 @@ history_variables <- function(history, data) {
       "on, such as `~ last + I(last - lag2)`."
     )
   }
-  if (!missing(data)) setdiff(intersect(all.vars(history), names(data)), names(history_meanings(history, "")))
+  own <- setdiff(all.vars(history), names(history_meanings(history, "")))
+  if (!missing(data)) intersect(own, names(data))
 }
 
 #' The variables of a `history` formula; the outcome's own column stands for its last value seen
@@ -98,8 +100,11 @@ history_data <- function(history, panel) {
 #' @noRd
 user_history <- function(history, panel, rows) {
   data <- history_data(history, panel)[rows, , drop = FALSE]
-  environment(history) <- formula_scope(list(fixed = history[[2L]], env = environment(history)), names(data))
-  refuse <- function(failure) abort("`history` cannot be evaluated: ", conditionMessage(failure), ".")
+  model <- list(fixed = history[[2L]], env = environment(history))
+  environment(history) <- formula_scope(model, names(data))
+  refuse <- function(failure) {
+    abort("`history` cannot be evaluated: ", conditionMessage(failure), ".")
+  }
   x <- tryCatch(
     model.matrix(history, model.frame(history, data, na.action = na.pass)),
     error = refuse, warning = refuse
@@ -121,7 +126,8 @@ column_list <- function(x) {
 #' @param rows Integer vector: the rows that matter.
 #' @noRd
 absence_columns <- function(columns, rows) {
-  lacking <- lapply(Filter(function(column) anyNA(column[rows]), columns), function(column) 1 * is.na(column))
+  lacking <- Filter(function(column) anyNA(column[rows]), columns)
+  lacking <- lapply(lacking, function(column) 1 * is.na(column))
   lacking <- lacking[!duplicated(lacking)]
   setNames(lacking, paste("no", names(lacking), recycle0 = TRUE))
 }
@@ -146,7 +152,9 @@ spline_columns <- function(values, knots, name, rows = seq_along(values)) {
     beyond * beyond * beyond
   }
   top <- cube(limits[2L])
-  cubes <- lapply(c(limits[1L], at), function(knot) (cube(knot) - top) / (1 - (knot - limits[1L]) / diff(limits)))
+  cubes <- lapply(c(limits[1L], at), function(knot) {
+    (cube(knot) - top) * diff(limits) / (limits[2L] - knot)
+  })
   basis <- lapply(cubes[seq_along(at)], `-`, cubes[[length(cubes)]])
   setNames(basis, paste0("spline(", name, ")", seq_along(at)))
 }

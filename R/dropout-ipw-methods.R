@@ -28,8 +28,8 @@ weight_doubt <- function(summary, weights, panel) {
   if (worst$effective < least_effective_share * worst$weighted) {
     return(paste0(
       "A few subjects dominate the weights: where `", panel$time_name, "` is ", worst$visit, ", ",
-      counted(worst$weighted, "outcome"), " count as ", round(worst$effective), ", and the largest ",
-      "weight is ", format(worst$largest, digits = 3L), ". ", advice
+      counted(worst$weighted, "outcome"), " count as ", round(worst$effective),
+      ", and the largest weight is ", format(worst$largest, digits = 3L), ". ", advice
     ))
   }
   if (mean(weights) < 0.9) {
@@ -50,8 +50,8 @@ weight_notes <- function(weights, panel) {
     if (all(seen)) "No outcome is missing, so every weight is one.",
     if (unused > 0L) {
       paste0(
-        counted(unused, "observed outcome has", "observed outcomes have"), " weight zero: seen after ",
-        "a gap that few return from."
+        counted(unused, "observed outcome has", "observed outcomes have"), " weight zero: ",
+        "seen after a gap that few return from."
       )
     }
   )
@@ -84,7 +84,7 @@ print_weight_details <- function(fit, digits, level) {
   print(fit$weight_summary, digits = digits - 1L, row.names = FALSE)
   dropout <- fit$dropout
   if (!is.null(dropout)) {
-    table <- wald_table(names(dropout$coefficients), dropout$coefficients, sqrt(diag(dropout$vcov)), level = level)
+    table <- coefficient_table(structure(dropout, class = "auxlong_fit"), level = level)
     print_section("Log odds of being missing", table, digits, level)
   }
 }

@@ -61,8 +61,8 @@ ipw_fit <- function(formula, data, auxiliary = NULL, family = NULL, auxiliary_fa
   call <- named_call(match.call(), "ipw_fit")
   if (check_choice(correlation, "correlation", working_correlations) != "independence") {
     abort(
-      "`correlation` must be \"independence\" here: under \"", correlation, "\" one visit's weight ",
-      "falls on another visit's outcome, and the estimates are biased."
+      "`correlation` must be \"independence\" here: under \"", correlation, "\" one visit's ",
+      "weight falls on another visit's outcome, and the estimates are biased."
     )
   }
   panel <- new_panel(formula, data, auxiliary, family, auxiliary_family, id, time, schedule,
@@ -158,7 +158,8 @@ outcome_predictors <- function(model, panel, history) {
     outcome_history(outcome, panel, model$depth), if (!is.null(history)) model$history,
     lapply(auxiliary_columns(panel$auxiliaries), function(values) past_of(values, panel)$mean)
   )
-  c(past, absence_columns(past, which(model$eligible)), model$attendance, list(gap = 1 * (model$run > 0)))
+  attendance <- c(model$attendance, list(gap = 1 * (model$run > 0)))
+  c(past, absence_columns(past, which(model$eligible)), attendance)
 }
 
 #' What is known of a visit whether or not it is attended: its covariates, and the value and the
@@ -167,7 +168,7 @@ outcome_predictors <- function(model, panel, history) {
 #' @noRd
 predictors_ahead <- function(panel) {
   always <- auxiliary_columns(Filter(function(one) !anyNA(one$values), panel$auxiliaries))
-  subject_mean <- function(values) (rowsum(values, panel$subject, FALSE) / panel$sizes)[panel$subject]
+  subject_mean <- function(values) (rowsum(values, panel$subject) / panel$sizes)[panel$subject]
   c(column_list(panel$outcome$x), always, lapply(always, subject_mean))
 }
 
@@ -191,7 +192,10 @@ outcome_groups <- function(model, sets, design) {
   })
   rest <- replace(model$complete, unlist(sets, use.names = FALSE), FALSE)
   unseen <- c(design$known_unseen, design$fallible_unseen)
-  c(tested, state_groups(model, rest, columns), state_groups(model, !model$absent & !model$complete, c(columns, unseen)))
+  c(
+    tested, state_groups(model, rest, columns),
+    state_groups(model, !model$absent & !model$complete, c(columns, unseen))
+  )
 }
 
 #' A group for each state: with or without an earlier outcome, after a gap or not

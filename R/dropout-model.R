@@ -40,9 +40,9 @@ dropout_model <- function(panel, history, lags) {
 #' @inheritParams dropout_model
 #' @inheritParams gap_columns
 #' @return A list. `terms` has an entry from `auxiliary_terms()` for each auxiliary and lag. By row:
-#'   `missed`, `absent` (see `absent_rows()`), `run` (visits just missed), `has_past` (was an outcome
-#'   seen before?), `complete` (were all terms seen?) and `eligible` (has the subject not dropped
-#'   out?). To drop out is to pass the `longest_gap` of misses, or the `longest_absence`.
+#'   `missed`, `absent` (see `absent_rows()`), `run` (visits just missed), `has_past` (was an
+#'   outcome seen before?), `complete` (were all terms seen?) and `eligible` (has the subject not
+#'   dropped out?). To drop out is to pass the `longest_gap` of misses, or the `longest_absence`.
 #' @noRd
 dropout_states <- function(panel, past, lags) {
   missed <- is.na(panel$outcome$values)
@@ -243,7 +243,10 @@ lag_notes <- function(model, lags) {
   fixed <- names[is.na(used)]
   blind <- if (0L %in% lags) setdiff(names, c(fixed, names[used %in% 0L]))
   c(
-    paste0("`", fixed, "` is recorded at the first visit only, and enters as a baseline value.", recycle0 = TRUE),
+    paste0(
+      "`", fixed, "` is recorded at the first visit only, and enters as a baseline value.",
+      recycle0 = TRUE
+    ),
     paste0(
       "`", blind, "` is never seen at a missed visit, so only its earlier values enter. Dropout ",
       "that follows a change in it since the last visit can be neither detected nor corrected.",

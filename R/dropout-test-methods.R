@@ -42,7 +42,7 @@ print.summary.auxlong_amar <- function(x, digits = 4L, ...) {
 print_test_table <- function(heading, table, digits) {
   cat("\n", heading, ":\n", sep = "")
   table$statistic <- round(table$statistic, 2L)
-  table$p.value <- vapply(table$p.value, format.pval, "", digits = 2L, eps = 1e-4, scientific = FALSE)
+  table$p.value <- vapply(table$p.value, format.pval, "", 2L, 1e-4, "", scientific = FALSE)
   print(table, digits = digits, row.names = FALSE)
 }
 
@@ -55,14 +55,15 @@ print.auxlong_amar <- function(x, digits = 4L, ...) {
   cat("\n")
   for (line in c(1L, 4L)) {
     say(
-      if (line == 1L) "Dropout on the auxiliary: " else "With a splined history:   ", "chi-squared = ",
-      format(round(x$tests$statistic[line], 2L), digits = digits), ", df = ", x$tests$df[line], ", ",
-      p_phrase(x$tests$p.value[line])
+      if (line == 1L) "Dropout on the auxiliary" else "With a splined history", ": chi-squared = ",
+      format(round(x$tests$statistic[line], 2L), digits = digits), ", df = ", x$tests$df[line],
+      ", ", p_phrase(x$tests$p.value[line])
     )
   }
   if (!is.na(x$relevance$p.value)) {
     say(
-      "Outcome on the auxiliary: partial R-squared = ", sprintf("%.3f", x$relevance$partial_r_squared),
+      "Outcome on the auxiliary: partial R-squared = ",
+      sprintf("%.3f", x$relevance$partial_r_squared),
       ", ", p_phrase(x$relevance$p.value)
     )
   }
@@ -77,6 +78,9 @@ print.auxlong_amar <- function(x, digits = 4L, ...) {
 #' @param p Number.
 #' @noRd
 p_phrase <- function(p) {
+  if (is.na(p)) {
+    return("too few visits to test")
+  }
   if (p < 1e-4) "p < 0.0001" else paste("p =", format(signif(p, 2L), scientific = FALSE))
 }
 
@@ -85,16 +89,17 @@ p_phrase <- function(p) {
 #' @noRd
 describe_risk_set <- function(test) {
   counts <- as.list(test$counts)
+  gap <- test$longest_gap
   others <- c(
     if (counts$before_first) paste(counts$before_first, "before a subject's first outcome"),
     if (counts$after_dropout) {
-      paste(counts$after_dropout, "after", if (test$longest_gap) "dropping out" else "a missed visit")
+      paste(counts$after_dropout, if (gap) "after dropping out" else "after a missed visit")
     }
   )
   paste0(
     "At risk: ", counted(counts$subjects, "subject"), " at the ", counted(counts$at_risk, "visit"),
     " that followed a visit with an outcome",
-    if (test$longest_gap) paste(", or a gap of up to", counted(test$longest_gap, "visit"), "after one"),
+    if (gap) paste(", or a gap of up to", counted(gap, "visit"), "after one"),
     "; ", counted(counts$events, "was", "were"), " missed.",
     if (counts$lost_visits) {
       paste0(
@@ -113,12 +118,14 @@ describe_verdict <- function(test) {
   auxiliary <- quoted(names(test$panel$auxiliaries))
   outcome <- quoted(test$panel$outcome$name)
   dropout <- switch(test$verdict,
-    tied = paste0("Dropout is tied to ", auxiliary, ", beyond the covariates and the earlier outcomes."),
+    tied = paste0(
+      "Dropout is tied to ", auxiliary, ", beyond the covariates and earlier outcomes."
+    ),
     none = paste0("There is no evidence that dropout is tied to ", auxiliary, "."),
     unclear = paste0(
       "The evidence is unclear: the test rejects with a ",
       if (test$p.value < 0.05) {
-        "linear history only. Dropout that depends on earlier outcomes along a curve can do that under MAR."
+        "linear history only, as it can under MAR if the earlier outcomes act along a curve."
       } else {
         "splined history only."
       },
@@ -152,8 +159,9 @@ describe_relevance <- function(test, auxiliary, outcome) {
     "The auxiliary predicts ", outcome, " given its history, so ",
     if (test$verdict == "tied") {
       paste0(
-        "the data are not missing at random (MAR), and an analysis of ", outcome, " alone is likely ",
-        "to be biased. Bring in ", auxiliary, " by `joint_fit()`, `mi_auxiliary()` or `ipw_fit()`."
+        "the data are not missing at random (MAR), and an analysis of ", outcome, " alone is ",
+        "likely to be biased. Bring in ", auxiliary,
+        " by `joint_fit()`, `mi_auxiliary()` or `ipw_fit()`."
       )
     } else {
       "using it may still gain precision."
@@ -199,12 +207,15 @@ tidy.auxlong_amar <- function(x, ...) {
 plot.auxlong_amar <- function(x, ...) {
   rows <- x$at_risk$rows
   periods <- time_periods(x$panel, rows)
-  status <- factor(is.na(x$panel$outcome$values[rows]), c(FALSE, TRUE), c("Outcome seen", "Outcome missing"))
+  missed <- is.na(x$panel$outcome$values[rows])
+  status <- factor(missed, c(FALSE, TRUE), c("Outcome seen", "Outcome missing"))
   cells <- list(time = periods$time[periods$index], status = status)
   means <- do.call(rbind, Map(function(values, name) {
     table <- aggregate(list(mean = values[rows]), cells, mean)
     margin <- qnorm(0.975) * aggregate(values[rows], cells, function(v) sd(v) / sqrt(length(v)))$x
-    cbind(table, low = table$mean - margin, high = table$mean + margin, term = sub("_lag0", "", name))
+    cbind(
+      table, low = table$mean - margin, high = table$mean + margin, term = sub("_lag0", "", name)
+    )
   }, x$at_risk$auxiliaries, names(x$at_risk$auxiliaries)))
   means$term <- factor(means$term, unique(means$term))
   dodge <- ggplot2::position_dodge(0.25 * min(diff(periods$time), diff(range(x$panel$time))))

@@ -100,9 +100,9 @@ amar_test_panel <- function(panel, history = NULL, lags = 0:1, call = NULL) {
   result <- c(hazard, list(
     statistic = c("LR chi-squared" = tests$statistic[1L]), parameter = c(df = tests$df[1L]),
     p.value = tests$p.value[1L], tests = tests,
-    method = paste0(if (hazard$penalised) "Penalised l" else "L", "ikelihood-ratio test of MAR against A-MAR"),
+    method = paste0("Likelihood-ratio test of MAR against A-MAR", if (hazard$penalised) " (Firth)"),
     data.name = paste0(panel$outcome$name, ", with ", quoted(names(panel$auxiliaries), Inf, "")),
-    verdict = c("none", "unclear", "tied")[1L + sum(tests$p.value[c(1L, 4L)] < 0.05)],
+    verdict = c("none", "unclear", "tied")[1L + sum(tests$p.value[c(1L, 4L)] < 0.05, na.rm = TRUE)],
     relevance = outcome_relevance(design, rows, panel), counts = counts,
     visits = visit_tests(design, candidates, model, panel),
     longest_gap = if (length(sets) > 1L) model$longest_gap else 0L,
@@ -129,7 +129,7 @@ count_events <- function(model, candidates, panel) {
   outcome <- paste0("`", panel$outcome$name, "`")
   if (!any(missed)) {
     abort(
-      "There is no dropout to test: ", outcome, " is never missing after a visit at which it was seen.",
+      "There is no dropout to test: ", outcome, " is never missing after it has been seen.",
       if (is.null(panel$schedule)) " With irregular times, a missed visit needs a row with NA."
     )
   }
@@ -158,11 +158,14 @@ test_design <- function(model) {
 #' @param design List from `test_design()`.
 #' @param sets List of integer vectors.
 #' @param tested Integer vector: the columns under test. The other auxiliary columns stay in.
+#' @param required Logical: is a fit that fails an error, rather than `NULL`?
 #' @noRd
-run_tests <- function(design, sets, tested = design$tested) {
+run_tests <- function(design, sets, tested = design$tested, required = FALSE) {
   columns <- c(design$null, setdiff(design$tested, tested), tested)
-  groups <- lapply(unname(sets), function(rows) list(rows = rows, columns = columns, tested = length(tested)))
-  job <- c(design[c("x", "missed", "periods")], list(groups = groups))
+  groups <- lapply(unname(sets), function(rows) {
+    list(rows = rows, columns = columns, tested = length(tested))
+  })
+  job <- c(design[c("x", "missed", "periods")], list(groups = groups, required = required))
   setNames(engine("dropout_tests", job, explain_dropout), names(sets))
 }
 
@@ -184,7 +187,7 @@ explain_dropout <- function(code, index) {
 #' @inheritParams count_events
 #' @noRd
 main_tests <- function(design, sets, panel) {
-  fits <- Filter(length, run_tests(design, sets))
+  fits <- Filter(length, run_tests(design, sets, required = TRUE))
   if (!length(fits)) {
     abort(
       "There is nothing to compare: at each visit, `", panel$outcome$name, "` is missing for all ",
@@ -224,13 +227,16 @@ upper_tail <- function(statistic, df) {
 all_tests <- function(fits, design, sets, model) {
   main <- add_tests(fits)
   splined <- add_tests(Map(function(fit, rows) splined_test(fit, rows, design, model), fits, sets))
-  if (splined[["df"]] == 0) splined <- main
   owner <- unlist(lapply(model$terms, function(term) rep(term$name, length(term$columns))))
   several <- if (any(owner != owner[1L])) unique(owner)
-  own <- vapply(several, function(name) add_tests(run_tests(design, sets, design$tested[owner == name])), main)
+  test_one <- function(name) add_tests(run_tests(design, sets, design$tested[owner == name]))
+  own <- vapply(several, test_one, main)
   statistic <- unname(c(main[1:3], splined[1L], own[1L, ]))
   df <- unname(c(main[c(4L, 4L, 4L)], splined[4L], own[4L, ]))
-  test <- c("Likelihood ratio", "Wald", "Score", "Splined history", paste(several, "given the others", recycle0 = TRUE))
+  test <- c(
+    "Likelihood ratio", "Wald", "Score", "Splined history",
+    paste(several, "given the others", recycle0 = TRUE)
+  )
   as_table(list(test = test, statistic = statistic, df = df, p.value = upper_tail(statistic, df)))
 }
 
@@ -292,7 +298,8 @@ visit_tests <- function(design, candidates, model, panel) {
   count <- function(which) matrix(tabulate(cell[which], size * length(candidates)), size)
   enough <- which(pmin(count(used & missed), count(used & !missed)) >= 5L)
   tests <- run_tests(design, lapply(enough, function(at) rows[used & cell == at]))
-  sums <- vapply(seq_len(size), function(period) add_tests(tests[(enough - period) %% size == 0L]), numeric(4L))
+  test_period <- function(period) add_tests(tests[(enough - period) %% size == 0L])
+  sums <- vapply(seq_len(size), test_period, numeric(4L))
   table <- list(
     visit = periods$label, at_risk = rowSums(count(used)), missed = rowSums(count(used & missed)),
     lost = rowSums(count(!used & missed)), statistic = replace(sums[1L, ], sums[4L, ] == 0, NA),

@@ -41,7 +41,8 @@ gee_design <- function(panel, newdata) {
   if (is.null(newdata)) {
     rows <- outcome_rows(panel)
     outcome <- panel$outcome
-    return(list(x = outcome$x[rows, , drop = FALSE], offset = outcome$offset[rows], names = panel$row[rows]))
+    x <- outcome$x[rows, , drop = FALSE]
+    return(list(x = x, offset = outcome$offset[rows], names = panel$row[rows]))
   }
   cleaned <- clean_new_data(newdata, panel, random = FALSE)
   c(build_design(panel$outcome$recipe, cleaned, random = FALSE), list(names = row.names(newdata)))
@@ -73,7 +74,8 @@ residuals.auxlong_gee <- function(object, type = c("response", "pearson"), ...) 
   outcome <- object$panel$outcome
   means <- fitted(object)
   residuals <- outcome$values[outcome_rows(object$panel)] - means
-  if (type == "response") residuals else residuals / sqrt(stats_family(outcome$family)$variance(means))
+  variance <- if (type == "response") 1 else stats_family(outcome$family)$variance(means)
+  residuals / sqrt(variance)
 }
 
 #' @rdname predict.auxlong_gee
@@ -120,7 +122,9 @@ print_gee_estimates <- function(fit, errors, digits, level) {
   scale <- switch(panel$outcome$family,
     gaussian = "means", logit = "log odds", probit = "probits", poisson = "log rates"
   )
-  heading <- paste0("Coefficients of ", panel$outcome$name, " (population-averaged ", scale, "; ", errors, ")")
+  heading <- paste0(
+    "Coefficients of ", panel$outcome$name, " (population-averaged ", scale, "; ", errors, ")"
+  )
   print_section(heading, coefficient_table(fit, level = level), digits, level)
 }
 
@@ -138,7 +142,9 @@ unstructured_correlation <- function(fit) {
 #' @export
 summary.auxlong_gee <- function(object, level = 0.95, ...) {
   table <- coefficient_table(object, level = level)
-  summary <- list(fit = object, coefficients = wald_matrix(table), level = level, format_version = 1L)
+  summary <- list(
+    fit = object, coefficients = wald_matrix(table), level = level, format_version = 1L
+  )
   structure(summary, class = "summary.auxlong_gee")
 }
 
@@ -165,7 +171,9 @@ plot.auxlong_gee <- function(x, ...) {
   panel <- require_time(x$panel, "plot the means")
   rows <- outcome_rows(panel)
   periods <- time_periods(panel, rows)
-  sums <- rowsum(weights(x)[panel$row[rows]] * cbind(1, panel$outcome$values[rows], fitted(x)), periods$index)
+  sums <- rowsum(
+    weights(x)[panel$row[rows]] * cbind(1, panel$outcome$values[rows], fitted(x)), periods$index
+  )
   means <- data.frame(
     time = periods$time[as.integer(rownames(sums))], mean = c(sums[, 2:3] / sums[, 1L]),
     source = factor(rep(c("Observed", "Fitted"), each = nrow(sums)), c("Observed", "Fitted"))

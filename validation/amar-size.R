@@ -32,6 +32,8 @@ paper <- function(auxiliary, intercept) {
   }
 }
 
+older <- function(lag, intercept) function(y) intercept + 0.6 * y[, max(ncol(y) + 1L - lag, 1L)]
+
 often <- function(y) -1.3 + 0.4 * last_seen(y) + 0.7 * is.na(y[, ncol(y)])
 
 # The subjects of one site never miss a visit, so its coefficient is infinite.
@@ -47,8 +49,8 @@ settings <- list(
   "paper, binary auxiliary" = paper("binary", 0.2),
   "six visits, last outcome" = setting(),
   "six visits, first outcome" = setting(risk = function(y) -2.3 + 0.6 * y[, 1L]),
-  "six visits, second last outcome" = setting(risk = function(y) -2.3 + 0.6 * y[, max(ncol(y) - 1L, 1L)]),
-  "twelve visits, third last outcome" = setting(visits = 12, risk = function(y) -3 + 0.6 * y[, max(ncol(y) - 2L, 1L)]),
+  "six visits, second last outcome" = setting(risk = older(2L, -2.3)),
+  "twelve visits, third last outcome" = setting(visits = 12, risk = older(3L, -3)),
   "binary outcome" = setting(code = function(y) 1 * (y > 0), family = binomial()),
   "count outcome" = setting(
     code = function(y) replace(y, TRUE, rpois(length(y), exp(0.4 * y))), family = poisson()
@@ -86,7 +88,10 @@ run_setting <- function(name) {
     if (is.null(test)) {
       rep(NA, 5L)
     } else {
-      c(test$counts[["events"]] / 100, test$penalised, test$tests$p.value[c(1L, 4L)] < 0.05, test$verdict == "tied")
+      c(
+        test$counts[["events"]] / 100, test$penalised, test$tests$p.value[c(1L, 4L)] < 0.05,
+        test$verdict == "tied"
+      )
     }
   })
   rates <- round(100 * rowMeans(runs, na.rm = TRUE), 1L)

@@ -47,7 +47,9 @@ grid <- expand.grid(
   stringsAsFactors = FALSE
 )
 designs <- Map(trial, grid$outcome, visits = grid$visits, monotone = grid$monotone)
-names(designs) <- paste0(grid$outcome, ", ", grid$visits, " visits, ", ifelse(grid$monotone, "monotone", "gaps"))
+names(designs) <- paste0(
+  grid$outcome, ", ", grid$visits, " visits, ", ifelse(grid$monotone, "monotone", "gaps")
+)
 designs <- c(designs, list(
   "gaussian, irregular, monotone" = trial("gaussian", change = irregular),
   "gaussian, irregular, gaps" = trial("gaussian", monotone = FALSE, change = irregular),
@@ -71,7 +73,9 @@ slope <- function(fit) {
 #' @param name String.
 run_design <- function(name) {
   design <- designs[[name]]
-  fit <- function(method, data, ...) slope(method(design$formula, data, family = design$family, ...))
+  fit <- function(method, data, ...) {
+    slope(method(design$formula, data, family = design$family, ...))
+  }
   set.seed(1)
   complete <- design$simulate(4e5)
   complete$y <- complete$y_complete

@@ -3,7 +3,9 @@
 bench_row("gee-logistic", "Logistic GEE, exchangeable, 100,000 x 10",
   function() cohort(1e5, 10, irregular = TRUE),
   fit = function(d) {
-    gee_fit(y_binary ~ t * arm + age, d, family = binomial(), id = "id", correlation = "exchangeable")
+    gee_fit(
+      y_binary ~ t * arm + age, d, family = binomial(), id = "id", correlation = "exchangeable"
+    )
   },
   peers = list(geepack = peer("geepack",
     function(d) {

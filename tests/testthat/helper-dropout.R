@@ -14,7 +14,8 @@ dropout_trial <- function(n = 300, visits = 4, gaps = FALSE, outcome = identity)
   }
   long <- function(wide) c(t(wide))
   data.frame(
-    id = rep(seq_len(n), each = visits), time = long(time), arm = rep(seq_len(n) %% 2, each = visits),
+    id = rep(seq_len(n), each = visits), time = long(time),
+    arm = rep(seq_len(n) %% 2, each = visits),
     z = long(z), y = long(y), full = long(full)
   )
 }

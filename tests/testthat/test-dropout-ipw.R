@@ -7,7 +7,10 @@ test_that("with two visits both estimators are the textbook's", {
     list(gaussian(), identity, y2 ~ arm + y1 + z1 + z2),
     list(binomial(), binary, y2 ~ arm + y1 + z1 + z2),
     list(binomial("probit"), binary, NULL),
-    list(poisson(), function(eta) rpois(length(eta), exp(0.4 * eta)), y2 ~ arm + log(y1 + 0.5) + z1 + z2)
+    list(
+      poisson(), function(eta) rpois(length(eta), exp(0.4 * eta)),
+      y2 ~ arm + log(y1 + 0.5) + z1 + z2
+    )
   )
   for (case in cases) {
     family <- case[[1]]
@@ -20,11 +23,17 @@ test_that("with two visits both estimators are the textbook's", {
     }
     plain <- ipw_fit(dropout_formula, data, ~z, family, doubly_robust = FALSE)
     expect_equal(weights(plain), c(rbind(1, weight)), tolerance = 1e-6)
-    expect_equal(coef(plain)[["time"]], slope(function(own) weighted.mean(wide$y2[own], weight[own])), tolerance = 1e-5)
+    expect_equal(
+      coef(plain)[["time"]], slope(function(own) weighted.mean(wide$y2[own], weight[own])),
+      tolerance = 1e-5
+    )
     if (is.null(case[[3]])) next
     predicted <- predict(glm(case[[3]], family, wide), wide, type = "response")
     pseudo <- predicted + ifelse(wide$missing, 0, weight * (wide$y2 - predicted))
-    expect_equal(coef(ipw_fit(dropout_formula, data, ~z, family))[["time"]], slope(function(own) mean(pseudo[own])), tolerance = 1e-5)
+    expect_equal(
+      coef(ipw_fit(dropout_formula, data, ~z, family))[["time"]],
+      slope(function(own) mean(pseudo[own])), tolerance = 1e-5
+    )
   }
 })
 
@@ -32,7 +41,10 @@ test_that("the dropout model is that of amar_test()", {
   set.seed(2)
   for (gaps in c(FALSE, TRUE)) {
     data <- dropout_trial(gaps = gaps)
-    expect_equal(ipw_fit(dropout_formula, data, ~z)$dropout$coefficients, coef(amar_test(dropout_formula, data, ~z)))
+    expect_equal(
+      ipw_fit(dropout_formula, data, ~z)$dropout$coefficients,
+      coef(amar_test(dropout_formula, data, ~z))
+    )
   }
 })
 
@@ -69,13 +81,19 @@ test_that("standard errors are the jackknife's, through gaps, gates and an unsee
     base <- dropout_trial(size, 4, gaps = family$family == "gaussian", outcome = code)
     base[base$id <= 9 & base$time >= 1 + base$id %% 3, c("y", "z")] <- NA
     # Copies make leverages small, so that leaving one subject out differentiates the estimate.
-    data <- transform(base[rep(seq_len(4 * size), copies), ], id = rep(seq_len(size * copies), each = 4))
+    data <- transform(
+      base[rep(seq_len(4 * size), copies), ], id = rep(seq_len(size * copies), each = 4)
+    )
     for (robust in c(TRUE, FALSE)) {
       fit <- function(data) {
-        quiet_ipw(y ~ time + (1 | id), data, ~z, family, history = ~last, lags = 0, doubly_robust = robust)
+        quiet_ipw(
+          y ~ time + (1 | id), data, ~z, family, history = ~last, lags = 0, doubly_robust = robust
+        )
       }
       whole <- fit(data)
-      moves <- vapply(seq_len(size), function(id) coef(fit(data[data$id != id, ])) - coef(whole), numeric(2))
+      moves <- vapply(
+        seq_len(size), function(id) coef(fit(data[data$id != id, ])) - coef(whole), numeric(2)
+      )
       expect_equal(unname(diag(vcov(whole)) / rowSums(moves^2)), rep(copies, 2), tolerance = 0.02)
     }
   }
@@ -101,7 +119,9 @@ test_that("row order, labels, units and threads change nothing", {
   data <- dropout_trial(gaps = TRUE)
   fit <- ipw_fit(dropout_formula, data, ~z)
   order <- sample(nrow(data))
-  other <- transform(data[order, ], id = paste0("s", -id), y = 1000 * y, time = 365 * time, z = 7 - z)
+  other <- transform(
+    data[order, ], id = paste0("s", -id), y = 1000 * y, time = 365 * time, z = 7 - z
+  )
   moved <- ipw_fit(dropout_formula, other, ~z)
   expect_equal(tidy(moved)$statistic, tidy(fit)$statistic, tolerance = 1e-6)
   expect_equal(weights(moved), weights(fit)[order], tolerance = 1e-6)
@@ -117,7 +137,9 @@ test_that("with nothing missing it is the GEE", {
 test_that("dominant weights are warned of, and other correlations refused", {
   set.seed(8)
   data <- simulate_dropout(500, alpha = c(1, 0, 0.5, 0.3, 0))
-  expect_warning(fit <- ipw_fit(y ~ time + (1 | id), data, ~z), "dominate", class = "auxlong_warning")
+  expect_warning(
+    fit <- ipw_fit(y ~ time + (1 | id), data, ~z), "dominate", class = "auxlong_warning"
+  )
   second <- weights(fit)[data$time == 1]
   expect_equal(fit$weight_summary$effective, c(500, sum(second)^2 / sum(second^2)))
   expect_output(print(summary(fit)), "Weights by visit")

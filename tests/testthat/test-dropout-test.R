@@ -1,6 +1,8 @@
 expect_same_test <- function(test, null, full) {
   table <- anova(null, full, test = "Chisq")
-  expect_equal(unname(c(test$statistic, test$parameter)), c(table$Deviance[2], table$Df[2]), tolerance = 1e-6)
+  expect_equal(
+    unname(c(test$statistic, test$parameter)), c(table$Deviance[2], table$Df[2]), tolerance = 1e-6
+  )
   expect_equal(test$p.value, table$`Pr(>Chi)`[2], tolerance = 1e-5)
 }
 
@@ -19,7 +21,9 @@ test_that("with two visits it is the paper's logistic regression", {
   expect_equal(unname(confint(test)), unname(confint.default(full)), tolerance = 1e-5)
   expect_equal(AIC(test), AIC(full))
   wald <- drop(coef(full)[4:5] %*% solve(vcov(full)[4:5, 4:5], coef(full)[4:5]))
-  expect_equal(test$tests$statistic[2:3], c(wald, anova(null, full, test = "Rao")$Rao[2]), tolerance = 1e-5)
+  expect_equal(
+    test$tests$statistic[2:3], c(wald, anova(null, full, test = "Rao")$Rao[2]), tolerance = 1e-5
+  )
 
   knots <- quantile(wide$y1, 1:6 / 7, type = 1)
   curved <- exact_glm(missing ~ arm + splines::ns(y1, knots = knots), wide)
@@ -28,7 +32,9 @@ test_that("with two visits it is the paper's logistic regression", {
 
   outcome <- anova(lm(y2 ~ arm + y1, wide), lm(y2 ~ arm + y1 + z1 + z2, wide))
   expect_equal(test$relevance$statistic, outcome$F[2])
-  expect_same_test(amar_test(dropout_formula, data, ~z, lags = 0), null, exact_glm(missing ~ arm + y1 + z2, wide))
+  expect_same_test(
+    amar_test(dropout_formula, data, ~z, lags = 0), null, exact_glm(missing ~ arm + y1 + z2, wide)
+  )
 })
 
 test_that("categories enter as indicators, and each of several auxiliaries has its test", {
@@ -47,7 +53,9 @@ test_that("on a schedule the history has every earlier outcome, and dropouts lea
   set.seed(3)
   data <- dropout_trial()
   risk <- transform(data, missing = is.na(y), z1 = earlier_row(z, id), y1 = earlier_row(y, id))
-  for (lag in 2:3) risk[[paste0("y", lag)]] <- replace(earlier_row(data$y, data$id, lag), data$time < lag, 0)
+  for (lag in 2:3) {
+    risk[[paste0("y", lag)]] <- replace(earlier_row(data$y, data$id, lag), data$time < lag, 0)
+  }
   risk$first <- rep(data$y[data$time == 0], each = 4)
   risk <- transform(risk[!is.na(risk$y1), ], mean = (y1 + y2 + y3) / time)
   test <- amar_test(dropout_formula, data, ~z)
@@ -73,13 +81,21 @@ test_that("with gaps and an incomplete auxiliary every missing outcome is accoun
   known <- !is.na(data$z + earlier_row(data$z, data$id))
   expect_equal(nobs(test), sum(has_past & known))
   expect_equal(test$counts[["lost_events"]], sum(has_past & !known & is.na(data$y)))
-  expect_equal(sum(test$counts[c("events", "lost_events", "before_first", "after_dropout")]), sum(is.na(data$y)))
+  expect_equal(
+    sum(test$counts[c("events", "lost_events", "before_first", "after_dropout")]),
+    sum(is.na(data$y))
+  )
   expect_equal(test$parameter, c(df = 4))
   expect_output(print(summary(test)), "An\\s+unseen\\s+auxiliary")
   expect_s3_class(ggplot2::ggplot_build(plot(test)), "ggplot_built")
 
-  other <- transform(data[sample(which(!is.na(data$y) | !is.na(data$z))), ], id = paste0("s", -id), y = 1e6 + 50 * y, z = -z / 1e3)
-  expect_equal(amar_test(dropout_formula, other, ~z)$tests[1:3, ], test$tests[1:3, ], tolerance = 1e-6)
+  other <- transform(
+    data[sample(which(!is.na(data$y) | !is.na(data$z))), ], id = paste0("s", -id), y = 1e6 + 50 * y,
+    z = -z / 1e3
+  )
+  expect_equal(
+    amar_test(dropout_formula, other, ~z)$tests[1:3, ], test$tests[1:3, ], tolerance = 1e-6
+  )
 })
 
 test_that("nobody is at risk outside follow-up", {
@@ -87,7 +103,9 @@ test_that("nobody is at risk outside follow-up", {
   data <- transform(dropout_trial(), end = ifelse(id <= 100, 1.5, NA))
   data$y[which(data$time > data$end)] <- NA
   test <- amar_test(dropout_formula, data, ~z, follow_up = "end")
-  expect_equal(nobs(test), sum(!is.na(earlier_row(data$y, data$id)) & !(data$id <= 100 & data$time > 1)))
+  expect_equal(
+    nobs(test), sum(!is.na(earlier_row(data$y, data$id)) & !(data$id <= 100 & data$time > 1))
+  )
 })
 
 test_that("an auxiliary that is never seen at a miss enters by its last value, with a warning", {
@@ -95,9 +113,13 @@ test_that("an auxiliary that is never seen at a miss enters by its last value, w
   data <- dropout_trial(300, 2)
   wide <- dropout_wide(data)
   expect_warning(test <- amar_test(dropout_formula, na.omit(data), ~z), class = "auxlong_warning")
-  expect_same_test(test, exact_glm(missing ~ arm + y1, wide), exact_glm(missing ~ arm + y1 + z1, wide))
+  expect_same_test(
+    test, exact_glm(missing ~ arm + y1, wide), exact_glm(missing ~ arm + y1 + z1, wide)
+  )
   expect_match(test$notes, "only its earlier values")
-  expect_error(suppressWarnings(amar_test(dropout_formula, na.omit(data), ~z, lags = 0)), "lags = 1")
+  expect_error(
+    suppressWarnings(amar_test(dropout_formula, na.omit(data), ~z, lags = 0)), "lags = 1"
+  )
 })
 
 test_that("under separation the test is Firth's penalised likelihood ratio", {
@@ -108,9 +130,11 @@ test_that("under separation the test is Firth's penalised likelihood ratio", {
   x <- model.matrix(~ arm + y1 + z1 + z2, wide)
   penalised <- function(free) {
     p <- plogis(drop(x[, seq_along(free)] %*% free))
-    sum(dbinom(wide$missing, 1, p, log = TRUE)) + 0.5 * c(determinant(crossprod(x * sqrt(p * (1 - p))))$modulus)
+    information <- crossprod(x * sqrt(p * (1 - p)))
+    sum(dbinom(wide$missing, 1, p, log = TRUE)) + 0.5 * c(determinant(information)$modulus)
   }
-  best <- function(size) optim(numeric(size), penalised, method = "BFGS", control = list(fnscale = -1, reltol = 1e-13, maxit = 1000))
+  control <- list(fnscale = -1, reltol = 1e-13, maxit = 1000)
+  best <- function(size) optim(numeric(size), penalised, method = "BFGS", control = control)
   test <- amar_test(dropout_formula, data, ~z)
   expect_true(test$penalised)
   expect_equal(unname(test$statistic), 2 * (best(5)$value - best(3)$value), tolerance = 1e-5)
@@ -132,7 +156,9 @@ test_that("pbcseq is tested on its existing rows", {
   data <- transform(survival::pbcseq, t = day / 365.25)
   test <- amar_test(log(chol) ~ t + (t | id), data, ~ log(bili))
   has_past <- ave(1 * !is.na(data$chol), data$id, FUN = function(seen) cumsum(seen) - seen) > 0
-  expect_equal(unname(test$counts[c("at_risk", "events")]), c(sum(has_past), sum(has_past & is.na(data$chol))))
+  expect_equal(
+    unname(test$counts[c("at_risk", "events")]), c(sum(has_past), sum(has_past & is.na(data$chol)))
+  )
   expect_output(print(test), "does not prove MAR")
 })
 
@@ -140,7 +166,9 @@ test_that("what cannot be tested is refused with its cause", {
   set.seed(9)
   data <- dropout_trial(60)
   refused <- function(cause, data, ...) {
-    expect_error(suppressWarnings(amar_test(dropout_formula, data, ...)), cause, class = "auxlong_error")
+    expect_error(
+      suppressWarnings(amar_test(dropout_formula, data, ...)), cause, class = "auxlong_error"
+    )
   }
   refused("`auxiliary` must name", data)
   refused("no dropout", transform(data, y = full), ~z)

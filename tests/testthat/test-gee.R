@@ -4,7 +4,9 @@ geepack_fit <- function(data, family, correlation) {
   zcor <- NULL
   if (correlation == "unstructured") {
     # geepack's own design for this structure is unsafe with gaps.
-    pairs <- do.call(cbind, lapply(split(waves, data$id), function(own) if (length(own) > 1) combn(own, 2)))
+    pairs <- do.call(
+      cbind, lapply(split(waves, data$id), function(own) if (length(own) > 1) combn(own, 2))
+    )
     zcor <- model.matrix(~ 0 + factor(10 * pairs[2, ] + pairs[1, ]))
     correlation <- "userdefined"
   }
@@ -48,7 +50,9 @@ test_that("row order, text ids, absent rows, units and threads change nothing", 
   for (correlation in c("exchangeable", "ar1", "unstructured")) {
     fit <- function(data) gee_fit(dropout_formula, data, correlation = correlation)
     plain <- fit(data)
-    expect_equal(tidy(fit(other))$statistic[c(2, 4)], tidy(plain)$statistic[c(2, 4)], tolerance = 1e-6)
+    expect_equal(
+      tidy(fit(other))$statistic[c(2, 4)], tidy(plain)$statistic[c(2, 4)], tolerance = 1e-6
+    )
     expect_identical(vcov(withr::with_options(list(auxlong.threads = 1), fit(data))), vcov(plain))
   }
 })
@@ -91,7 +95,9 @@ test_that("what cannot be fitted is refused with its cause", {
   refused("exactly", transform(data, y = 2 * time))
   refused("-1 in row 1", data, weights = rep(-1, 160))
   refused("`arm` cannot be estimated", data, weights = 1 - data$arm)
-  refused("irregular", transform(data, time = time + runif(160, 0, 0.5)), correlation = "unstructured")
+  refused(
+    "irregular", transform(data, time = time + runif(160, 0, 0.5)), correlation = "unstructured"
+  )
   refused("`time` is needed", data, correlation = "ar1", formula = y ~ arm + (1 | id))
   refused("more subjects than coefficients", transform(data[1:16, ], y = full))
   refused("subject 7 alone", data, small_sample = TRUE, formula = y ~ time + I(id == 7) + (1 | id))

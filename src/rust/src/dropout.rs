@@ -8,7 +8,7 @@ use engine::dropout::weights::Stage;
 use engine::dropout::{history, relevance};
 use engine::regression::Penalty;
 use extendr_api::prelude::*;
-use numeric::{Result, Workers};
+use numeric::{Failure, Result, Workers};
 
 pub fn history(job: &Job, _: &Workers) -> Result<Robj> {
     let past = history::history(&job.subjects(), job.reals("values"), job.count("lags"));
@@ -54,7 +54,12 @@ pub fn tests(job: &Job, workers: &Workers) -> Result<Robj> {
     let (periods, groups) = (job.indices("periods"), groups(job));
     let hazard = Hazard { x: job.matrix("x"), missed: job.reals("missed"), periods: &periods };
     let cost = groups.iter().map(|group| 500.0 * group.rows.len() as f64).sum();
-    let tests = workers.map(groups.len(), cost, |k| hazard.test(&groups[k], &workers.serial()))?;
+    let required = job.flag("required");
+    let tests =
+        workers.map(groups.len(), cost, |k| match hazard.test(&groups[k], &workers.serial()) {
+            Err(Failure::Refused { .. }) if !required => Ok(None),
+            outcome => outcome,
+        })?;
     Ok(each(&tests, |test: &Test| {
         let statistics = [test.likelihood_ratio, test.wald, test.score];
         list!(fit = describe_hazard(&test.full), df = test.df as i32, statistics = statistics)
