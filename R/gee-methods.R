@@ -87,7 +87,7 @@ weights.auxlong_gee <- function(object, ...) {
 }
 
 #' @export
-contrast_df.auxlong_gee <- function(fit, weights) fit$df
+contrast_df.auxlong_gee <- function(fit, weights) fit$df # nolint: object_name_linter.
 
 #' @rdname predict.auxlong_gee
 #' @export

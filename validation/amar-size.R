@@ -1,11 +1,14 @@
 # The size of amar_test(): how often it rejects at the 5% level when the data are missing at random.
-# Rscript validation/amar-size.R [replicates] [pattern of the settings' names]
+# Rscript validation/amar-size.R [replicates] [patterns of the settings' names]
+#
+# Each setting has its own seed, and with 2,000 replicates replaces its row of the results.
 
 library(auxlong)
 source("validation/designs/mar.R")
 arguments <- commandArgs(TRUE)
 replicates <- if (length(arguments)) as.integer(arguments[1L]) else 2000L
 
+# nolint start: object_usage_linter. The design's functions are sourced above.
 #' A setting: a function that simulates one study and tests it
 #' @param ... Passed to `simulate_mar()`.
 #' @param change Function that alters the simulated data.
@@ -43,6 +46,7 @@ faithful_site <- function() {
   data$site <- data$id %in% sample(stayers, 15L)
   amar_test(y ~ time + site + (1 | id), data, ~z)
 }
+# nolint end
 
 settings <- list(
   "paper, continuous auxiliary" = paper("continuous", 1),
@@ -77,7 +81,8 @@ settings <- list(
     change = function(data) transform(data, z = exp(0.7 * z))
   )
 )
-if (length(arguments) > 1L) settings <- settings[grepl(arguments[2L], names(settings))]
+patterns <- if (length(arguments) > 1L) arguments[-1L] else ""
+chosen <- unique(unlist(lapply(patterns, grep, names(settings), value = TRUE)))
 
 #' The table's row for one setting: the mean number of events, and percentages
 #' @param name String.
@@ -99,9 +104,11 @@ run_setting <- function(name) {
   data.frame(setting = name, as.list(rates), failures = sum(is.na(runs[1L, ])))
 }
 
-results <- NULL
-for (name in names(settings)) {
-  results <- rbind(results, run_setting(name))
-  if (!length(arguments)) write.csv(results, "validation/results/amar-size.csv", row.names = FALSE)
+path <- "validation/results/amar-size.csv"
+results <- if (replicates == 2000L && file.exists(path)) read.csv(path)
+for (name in chosen) {
+  results <- rbind(results[results$setting != name, ], run_setting(name))
+  results <- results[order(match(results$setting, names(settings))), ]
+  if (replicates == 2000L) write.csv(results, path, row.names = FALSE)
 }
 print(results, row.names = FALSE)

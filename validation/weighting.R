@@ -9,6 +9,7 @@ source("validation/designs/amar.R")
 arguments <- commandArgs(TRUE)
 replicates <- if (length(arguments)) as.integer(arguments[1L]) else 1000L
 
+# nolint start: object_usage_linter. The designs' functions are sourced above.
 #' A design: a function of the number of subjects that simulates it, and its analysis model
 #' @param outcome String, as in `simulate_amar()`.
 #' @param ... Passed to `simulate_amar()`.
@@ -19,6 +20,7 @@ trial <- function(outcome, ..., change = identity) {
     formula = amar_formula, family = amar_family(outcome)
   )
 }
+# nolint end
 
 paper <- function(strength) {
   list(

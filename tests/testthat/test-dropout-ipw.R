@@ -14,7 +14,7 @@ test_that("with two visits both estimators are the textbook's", {
   )
   for (case in cases) {
     family <- case[[1]]
-    data <- dropout_trial(400, 2, outcome = case[[2]])
+    data <- amar_trial(400, 2, outcome = case[[2]])
     wide <- dropout_wide(data)
     weight <- (!wide$missing) / (1 - fitted(glm(missing ~ arm + y1 + z1 + z2, binomial(), wide)))
     slope <- function(second) {
@@ -40,7 +40,7 @@ test_that("with two visits both estimators are the textbook's", {
 test_that("the dropout model is that of amar_test()", {
   set.seed(2)
   for (gaps in c(FALSE, TRUE)) {
-    data <- dropout_trial(gaps = gaps)
+    data <- amar_trial(gaps = gaps)
     expect_equal(
       ipw_fit(dropout_formula, data, ~z)$dropout$coefficients,
       coef(amar_test(dropout_formula, data, ~z))
@@ -78,7 +78,7 @@ test_that("standard errors are the jackknife's, through gaps, gates and an unsee
   copies <- 25
   for (family in list(gaussian(), binomial("probit"))) {
     code <- if (family$family == "gaussian") identity else function(eta) 1 * (eta > 0)
-    base <- dropout_trial(size, 4, gaps = family$family == "gaussian", outcome = code)
+    base <- amar_trial(size, 4, gaps = family$family == "gaussian", outcome = code)
     base[base$id <= 9 & base$time >= 1 + base$id %% 3, c("y", "z")] <- NA
     # Copies make leverages small, so that leaving one subject out differentiates the estimate.
     data <- transform(
@@ -101,7 +101,7 @@ test_that("standard errors are the jackknife's, through gaps, gates and an unsee
 
 test_that("gaps, leavers and irregular times are corrected for", {
   set.seed(5)
-  data <- dropout_trial(20000, gaps = TRUE)
+  data <- amar_trial(20000, gaps = TRUE)
   leavers <- data
   leavers[data$time > rgeom(20000, 0.15)[data$id], c("y", "z")] <- NA
   irregular <- transform(data, time = time + runif(nrow(data), 0, 0.9))
@@ -116,7 +116,7 @@ test_that("gaps, leavers and irregular times are corrected for", {
 
 test_that("row order, labels, units and threads change nothing", {
   set.seed(6)
-  data <- dropout_trial(gaps = TRUE)
+  data <- amar_trial(gaps = TRUE)
   fit <- ipw_fit(dropout_formula, data, ~z)
   order <- sample(nrow(data))
   other <- transform(
@@ -130,7 +130,7 @@ test_that("row order, labels, units and threads change nothing", {
 
 test_that("with nothing missing it is the GEE", {
   set.seed(7)
-  data <- transform(dropout_trial(50), y = full)
+  data <- transform(amar_trial(50), y = full)
   expect_equal(tidy(ipw_fit(dropout_formula, data, ~z)), tidy(gee_fit(dropout_formula, data)))
 })
 

@@ -1,16 +1,16 @@
 expect_same_test <- function(test, null, full) {
   table <- anova(null, full, test = "Chisq")
-  expect_equal(
+  testthat::expect_equal(
     unname(c(test$statistic, test$parameter)), c(table$Deviance[2], table$Df[2]), tolerance = 1e-6
   )
-  expect_equal(test$p.value, table$`Pr(>Chi)`[2], tolerance = 1e-5)
+  testthat::expect_equal(test$p.value, table$`Pr(>Chi)`[2], tolerance = 1e-5)
 }
 
 exact_glm <- function(formula, data) glm(formula, binomial(), data, control = list(epsilon = 1e-10))
 
 test_that("with two visits it is the paper's logistic regression", {
   set.seed(1)
-  data <- dropout_trial(400, 2)
+  data <- amar_trial(400, 2)
   wide <- dropout_wide(data)
   test <- amar_test(dropout_formula, data, ~z)
   null <- exact_glm(missing ~ arm + y1, wide)
@@ -39,7 +39,7 @@ test_that("with two visits it is the paper's logistic regression", {
 
 test_that("categories enter as indicators, and each of several auxiliaries has its test", {
   set.seed(2)
-  data <- dropout_trial(500, 2, outcome = function(eta) findInterval(eta, c(-1, 1)))
+  data <- amar_trial(500, 2, outcome = function(eta) findInterval(eta, c(-1, 1)))
   data$kind <- sample(letters[1:3], 1000, TRUE)
   wide <- cbind(dropout_wide(data), k1 = data$kind[data$time == 0], k2 = data$kind[data$time == 1])
   test <- amar_test(dropout_formula, data, ~ z + kind, family = "ordinal")
@@ -51,7 +51,7 @@ test_that("categories enter as indicators, and each of several auxiliaries has i
 
 test_that("on a schedule the history has every earlier outcome, and dropouts leave the risk set", {
   set.seed(3)
-  data <- dropout_trial()
+  data <- amar_trial()
   risk <- transform(data, missing = is.na(y), z1 = earlier_row(z, id), y1 = earlier_row(y, id))
   for (lag in 2:3) {
     risk[[paste0("y", lag)]] <- replace(earlier_row(data$y, data$id, lag), data$time < lag, 0)
@@ -73,7 +73,7 @@ test_that("on a schedule the history has every earlier outcome, and dropouts lea
 
 test_that("with gaps and an incomplete auxiliary every missing outcome is accounted for", {
   set.seed(4)
-  data <- dropout_trial(500, gaps = TRUE)
+  data <- amar_trial(500, gaps = TRUE)
   data$y[seq(1, 41, 4)] <- NA
   data$z[runif(2000) < 0.1] <- NA
   test <- amar_test(dropout_formula, data, ~z)
@@ -100,7 +100,7 @@ test_that("with gaps and an incomplete auxiliary every missing outcome is accoun
 
 test_that("nobody is at risk outside follow-up", {
   set.seed(5)
-  data <- transform(dropout_trial(), end = ifelse(id <= 100, 1.5, NA))
+  data <- transform(amar_trial(), end = ifelse(id <= 100, 1.5, NA))
   data$y[which(data$time > data$end)] <- NA
   test <- amar_test(dropout_formula, data, ~z, follow_up = "end")
   expect_equal(
@@ -110,7 +110,7 @@ test_that("nobody is at risk outside follow-up", {
 
 test_that("an auxiliary that is never seen at a miss enters by its last value, with a warning", {
   set.seed(6)
-  data <- dropout_trial(300, 2)
+  data <- amar_trial(300, 2)
   wide <- dropout_wide(data)
   expect_warning(test <- amar_test(dropout_formula, na.omit(data), ~z), class = "auxlong_warning")
   expect_same_test(
@@ -124,7 +124,7 @@ test_that("an auxiliary that is never seen at a miss enters by its last value, w
 
 test_that("under separation the test is Firth's penalised likelihood ratio", {
   set.seed(7)
-  data <- dropout_trial(80, 2)
+  data <- amar_trial(80, 2)
   data$y <- replace(data$full, data$time == 1 & data$z > 0.3, NA)
   wide <- dropout_wide(data)
   x <- model.matrix(~ arm + y1 + z1 + z2, wide)
@@ -142,7 +142,7 @@ test_that("under separation the test is Firth's penalised likelihood ratio", {
 
 test_that("a step in the history alarms the linear test but not the verdict", {
   set.seed(8)
-  data <- dropout_trial(4000, 2)
+  data <- amar_trial(4000, 2)
   first <- rep(data$full[data$time == 0], each = 2)
   data$z <- (first > 0.5) + rnorm(8000)
   data$y <- replace(data$full, data$time == 1 & runif(8000) < ifelse(first > 0.5, 0.6, 0.1), NA)
@@ -164,7 +164,7 @@ test_that("pbcseq is tested on its existing rows", {
 
 test_that("what cannot be tested is refused with its cause", {
   set.seed(9)
-  data <- dropout_trial(60)
+  data <- amar_trial(60)
   refused <- function(cause, data, ...) {
     expect_error(
       suppressWarnings(amar_test(dropout_formula, data, ...)), cause, class = "auxlong_error"

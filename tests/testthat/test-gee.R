@@ -3,11 +3,11 @@ geepack_fit <- function(data, family, correlation) {
   waves <- data$time + 1
   zcor <- NULL
   if (correlation == "unstructured") {
-    # geepack's own design for this structure is unsafe with gaps.
+    # A column for each pair of visits, so that gaps keep their places.
     pairs <- do.call(
       cbind, lapply(split(waves, data$id), function(own) if (length(own) > 1) combn(own, 2))
     )
-    zcor <- model.matrix(~ 0 + factor(10 * pairs[2, ] + pairs[1, ]))
+    zcor <- 1 * outer(choose(pairs[2, ] - 1, 2) + pairs[1, ], 1:6, "==")
     correlation <- "userdefined"
   }
   suppressWarnings(do.call(geepack::geeglm, list(
@@ -26,7 +26,7 @@ test_that("every family and correlation equals geepack, with gaps, weights and a
     list(poisson(), function(eta) rpois(length(eta), exp(0.5 * eta)))
   )
   for (case in cases) {
-    data <- dropout_trial(120, gaps = TRUE, outcome = case[[2]])
+    data <- amar_trial(120, gaps = TRUE, outcome = case[[2]])
     data$shift <- runif(nrow(data), -0.2, 0.2)
     data$w <- sample(3, nrow(data), TRUE)
     for (correlation in c("independence", "exchangeable", "ar1", "unstructured")) {
@@ -44,7 +44,7 @@ test_that("every family and correlation equals geepack, with gaps, weights and a
 
 test_that("row order, text ids, absent rows, units and threads change nothing", {
   set.seed(2)
-  data <- dropout_trial(3000, gaps = TRUE)
+  data <- amar_trial(3000, gaps = TRUE)
   other <- data[sample(which(!is.na(data$y))), ]
   other <- transform(other, id = paste("patient", 1e4 - id), time = 2000 + 365 * time, y = 1e6 * y)
   for (correlation in c("exchangeable", "ar1", "unstructured")) {
@@ -59,7 +59,7 @@ test_that("row order, text ids, absent rows, units and threads change nothing", 
 
 test_that("the small-sample correction is Mancl and DeRouen's", {
   set.seed(3)
-  data <- na.omit(dropout_trial(20))
+  data <- na.omit(amar_trial(20))
   fit <- gee_fit(dropout_formula, data, correlation = "exchangeable", small_sample = TRUE)
   x <- model.matrix(~ time * arm, data)
   same <- outer(data$id, data$id, "==")
@@ -72,7 +72,7 @@ test_that("the small-sample correction is Mancl and DeRouen's", {
 
 test_that("predictions and residuals are those of glm() under independence", {
   set.seed(4)
-  data <- dropout_trial(60, outcome = function(eta) 1 * (eta > 0))[sample(240), ]
+  data <- amar_trial(60, outcome = function(eta) 1 * (eta > 0))[sample(240), ]
   rownames(data) <- NULL
   fit <- gee_fit(y ~ poly(time, 2) + arm, data, family = binomial(), id = "id")
   peer <- glm(y ~ poly(time, 2) + arm, binomial(), data)
@@ -86,7 +86,7 @@ test_that("predictions and residuals are those of glm() under independence", {
 
 test_that("what cannot be fitted is refused with its cause", {
   set.seed(5)
-  data <- dropout_trial(40)
+  data <- amar_trial(40)
   refused <- function(cause, data, ..., formula = dropout_formula) {
     expect_error(gee_fit(formula, data, ...), cause, class = "auxlong_error")
   }

@@ -2,7 +2,7 @@
 
 read_real <- function(name) {
   path <- file.path(Sys.getenv("AUXLONG_DATA", "../shared/data"), name)
-  skip_if_not(file.exists(path))
+  testthat::skip_if_not(file.exists(path))
   read.csv(path)
 }
 
