@@ -21,7 +21,7 @@ check_fit(fit, replicates = NULL)
 \arguments{
 \item{fit}{A result of \code{\link[=mixed_fit]{mixed_fit()}} or \code{\link[=joint_fit]{joint_fit()}}.}
 
-\item{replicates}{The number of simulated data sets. By default 200, or down to 20 for large data.}
+\item{replicates}{The number of simulated data sets: 200, or down to 20 for large data.}
 
 \item{x, object}{A result of \code{check_fit()}.}
 

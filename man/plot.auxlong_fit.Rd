@@ -9,8 +9,8 @@
 \arguments{
 \item{x}{A fit.}
 
-\item{by}{The name of a covariate whose groups get a line each, or \code{FALSE} for one line. By
-default, a covariate with up to six values that is constant within subjects, if there is one.}
+\item{by}{The name of a covariate, constant within subjects, whose groups get a line each, or
+\code{FALSE} for one line. By default, one with up to six values, if the formula has one.}
 
 \item{...}{Not used.}
 }

@@ -18,7 +18,8 @@ visit_test(
   subjects = NULL,
   visits = NULL,
   family = NULL,
-  id = NULL
+  id = NULL,
+  nodes = NULL
 )
 
 \method{print}{visit_test}(x, digits = 4L, ...)
@@ -60,6 +61,8 @@ the visit model's covariates and the \code{follow_up} columns.}
 By default numbers are Gaussian, and a logical or two categories binomial.}
 
 \item{id}{The name of the subject column. By default, the formula's grouping factor.}
+
+\item{nodes}{Quadrature nodes per dimension, from 5 to 200. By default, as many as the data need.}
 
 \item{x, object}{A result of \code{visit_test()}.}
 
