@@ -1,5 +1,5 @@
 # A small simulated trial whose dropout depends on the last outcome and the current auxiliary.
-dropout_trial <- function(n = 300, visits = 4, gaps = FALSE, outcome = identity) {
+amar_trial <- function(n = 300, visits = 4, gaps = FALSE, outcome = identity) {
   effect <- rnorm(n)
   deviation <- matrix(rnorm(n * visits), n)
   time <- col(deviation) - 1
