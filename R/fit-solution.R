@@ -30,7 +30,19 @@ mixed_job <- function(panel, responses, reml = FALSE, nodes = NULL, influence = 
       links = response$links, tied = response$tied
     )
   })
-  list(sizes = panel$sizes, responses = parts, reml = reml, nodes = nodes, influence = influence)
+  list(
+    sizes = panel$sizes, responses = parts, reml = reml, nodes = nodes, influence = influence,
+    recentre = always_recentred(responses)
+  )
+}
+
+#' Is a tied auxiliary ordinal, with its means left to us? Its cut points are the same at every
+#' visit, so unlike other default models it cannot match each visit's shares.
+#' @inheritParams mixed_job
+#' @noRd
+always_recentred <- function(responses) {
+  rigid <- function(each) each$tied && each$family == "ordinal" && is.null(each$formula)
+  any(vapply(responses[-1L], rigid, NA))
 }
 
 #' The engine's solution of a mixed or joint model
@@ -184,9 +196,13 @@ solution_remarks <- function(solution, responses) {
     if (!is.null(solution$recentred)) {
       shift <- solution$recentred / sqrt(diag(solution$covariance)[seq_along(solution$recentred)])
       paste0(
-        "The model does not reproduce the shares or means of a discrete auxiliary (p < 0.01), ",
-        "which would bend the outcome's coefficients. They were recentred on the data, and moved ",
-        "by up to ", signif(max(abs(shift)), 2L), " standard errors. Compare `mi_auxiliary()`."
+        if (always_recentred(responses)) {
+          "An ordinal model cannot match every visit's shares, which could"
+        } else {
+          "The model does not reproduce a discrete auxiliary's shares or means (p < 0.01), which would"
+        },
+        " bend the outcome's coefficients. They were recentred on the data, and moved by up to ",
+        signif(max(abs(shift)), 2L), " standard errors."
       )
     },
     if (solution$singular) {

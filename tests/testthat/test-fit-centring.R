@@ -8,7 +8,7 @@ test_that("an auxiliary that acts on the outcome directly does not bend its slop
   data <- data.frame(id = seq_len(n), time, y, z = factor(z, ordered = TRUE))
 
   # With nothing missing, the slope is the difference of the two means.
-  fit <- joint_fit(y ~ time + (1 | id), data, ~z)
+  fit <- joint_fit(y ~ time + (1 | id), data, z ~ time + (1 | id))
   expect_lt(abs(coef(fit)[["time"]] - unname(diff(tapply(y, time, mean)))), 0.01)
   expect_gt(abs(fit$solution$recentred[2L]), 0.5)
   expect_output(print(fit), "recentred")
@@ -21,4 +21,11 @@ test_that("a right model is seldom recentred", {
     !is.null(fit$solution$recentred)
   })
   expect_lte(sum(recentred), 3L)
+})
+
+test_that("the default model of an ordinal auxiliary does not bend even a small study", {
+  # In these data the worst rating occurs at follow-up only, against proportional odds.
+  complete <- dementia[!dementia$id %in% dementia$id[is.na(dementia$fcsrt)], ]
+  fit <- joint_fit(fcsrt ~ year + (1 | id), complete, ~cdr)
+  expect_equal(coef(fit)[["year"]], unname(diff(with(complete, tapply(fcsrt, year, mean))))[[1L]], tolerance = 1e-4)
 })

@@ -47,12 +47,13 @@ impl ModelJob {
     }
 }
 
-/// From the fields `reml`, `nodes` and `influence`; the last two may be absent.
+/// From the field `reml` and, if they are there, `nodes`, `influence` and `recentre`.
 pub fn options(job: &Job) -> Options<'static> {
     Options {
         reml: job.flag("reml"),
         nodes: job.has("nodes").then(|| job.count("nodes")),
         influence: job.has("influence") && job.flag("influence"),
+        recentre: job.has("recentre") && job.flag("recentre"),
         ..Options::default()
     }
 }

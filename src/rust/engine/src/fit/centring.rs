@@ -3,8 +3,9 @@
 //! They are the outcome's marginal mean only if the term theta (t - E t) that it receives averages
 //! zero at every covariate value. A misspecified model can buy a better fit elsewhere by giving
 //! that up, which bends the coefficients even when nothing is missing. The bend is the regression
-//! of the term's posterior mean on the design. Where chance cannot explain it, it is added back: the
-//! fitted distribution stays the same, with the term centred by the data instead of by the model.
+//! of the term's posterior mean on the design. It is added back if chance cannot explain it,
+//! or whenever the caller asks. The fitted distribution stays the same, with the term centred by the
+//! data instead of by the model.
 
 use super::layout::Layout;
 use super::quadrature::Scores;
@@ -22,12 +23,14 @@ pub fn can_bend(layout: &Layout) -> bool {
 }
 
 /// Each subject's part of the bend of the outcome's coefficients, a row each, on the user's scale;
-/// `None` if chance can explain their sum. `covariance` is that of the engine's parameters.
+/// `None` if chance can explain their sum and it is not wanted `always`.
+/// `covariance` is that of the engine's parameters.
 pub fn bend(
     layout: &Layout,
     subjects: &Subjects,
     scores: &Scores,
     covariance: &Matrix,
+    always: bool,
 ) -> Option<Matrix> {
     let outcome = layout.responses[0];
     let (gram, raw) = cross_products(layout, subjects, &scores.received);
@@ -39,7 +42,7 @@ pub fn bend(
     let statistic = dot(&total, &parts.cross(&parts).cholesky()?.solve(&total));
     let to_user =
         gram.cholesky()?.inverse().times(&outcome.fixed.transpose()).scaled(outcome.scale);
-    (statistic > chi_squared_quantile(LEVEL, parts.cols)).then(|| parts.times(&to_user))
+    (always || statistic > chi_squared_quantile(LEVEL, parts.cols)).then(|| parts.times(&to_user))
 }
 
 /// On the rows that have a `received` term and a design: the standard design's cross-product, and

@@ -48,13 +48,22 @@ pub struct Options<'a> {
     pub effects: bool,
     /// Whether to fill `Fit::influence`.
     pub influence: bool,
+    /// Whether to recentre the outcome's coefficients without a test; see `centring`.
+    pub recentre: bool,
     /// Where to start: from a fit of the same model to like data.
     pub start: Option<&'a Internal>,
 }
 
 impl Default for Options<'_> {
     fn default() -> Self {
-        Self { reml: false, nodes: None, effects: true, influence: false, start: None }
+        Self {
+            reml: false,
+            nodes: None,
+            effects: true,
+            influence: false,
+            recentre: false,
+            start: None,
+        }
     }
 }
 
@@ -131,10 +140,9 @@ pub fn fit(model: &Model, options: &Options, workers: &Workers) -> Result<Fit> {
         fit.influence = Some(influence(&batching, &solution, &fit.internal.covariance, workers)?);
     }
     let covariance = &fit.internal.covariance;
-    if let Some(parts) = solution
-        .scores
-        .and_then(|scores| centring::bend(&layout, model.subjects, &scores, covariance))
-    {
+    if let Some(parts) = solution.scores.and_then(|scores| {
+        centring::bend(&layout, model.subjects, &scores, covariance, options.recentre)
+    }) {
         fit.recentre(&parts);
     }
     Ok(fit)
