@@ -41,7 +41,9 @@ mixed_job <- function(panel, responses, reml = FALSE, nodes = NULL, influence = 
 #' @inheritParams mixed_job
 #' @noRd
 always_recentred <- function(responses) {
-  rigid <- function(each) each$tied && each$family == "ordinal" && is.null(each$formula)
+  rigid <- function(each) {
+    each$tied && each$family == "ordinal" && length(each$levels) > 2L && is.null(each$formula)
+  }
   any(vapply(responses[-1L], rigid, NA))
 }
 
