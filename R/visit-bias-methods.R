@@ -15,7 +15,7 @@ print.visit_bias <- function(x, digits = 3L, ...) {
     if (simulated) "simulation" else "numerical integration"
   )
   print(about$process)
-  if (about$calibrated) say("The intercept gives as many visits per subject as the fit's data have.")
+  if (about$calibrated) say("The intercept gives the fit's number of visits per subject.")
   if (!is.na(about$ratio)) {
     say("Ratio of visit rates between the quartiles: ", signif(about$ratio, 3L))
   }
@@ -65,15 +65,14 @@ plot.visit_bias <- function(x, ...) {
   range$term <- factor(range$term, unique(range$term))
   range[c("low", "high")] <- range$bias + outer(range$mc_error, c(-2, 2))
   label <- if (attr(x, "about")$estimator == "mixed") "Mixed model" else "Marginal estimator"
-  lines <- rbind(
-    data.frame(range[c("term", "scale", "bias")], source = label),
-    data.frame(range[c("term", "scale")], bias = range$closed_form - range$truth, source = "Closed form")
-  )
-  lines$source <- factor(lines$source, c(label, "Closed form"))
+  lines <- na.omit(data.frame(
+    term = range$term, scale = range$scale, bias = c(range$bias, range$closed_form - range$truth),
+    source = gl(2L, nrow(range), labels = c(label, "Closed form"))
+  ))
   ggplot2::ggplot(range, plot_aes(x = "scale", y = "bias")) +
     ggplot2::geom_hline(yintercept = 0, colour = plot_grey) +
-    ggplot2::geom_ribbon(plot_aes(ymin = "low", ymax = "high"), fill = plot_colours[1L], alpha = 0.15) +
-    ggplot2::geom_line(plot_aes(colour = "source", linetype = "source"), lines[!is.na(lines$bias), ]) +
+    ggplot2::geom_ribbon(plot_aes(ymin = "low", ymax = "high"), alpha = 0.15) +
+    ggplot2::geom_line(plot_aes(colour = "source", linetype = "source"), lines) +
     ggplot2::geom_point(colour = plot_colours[1L]) +
     ggplot2::facet_wrap("term", scales = "free_y") +
     (if (by_ratio) ggplot2::scale_x_log10()) +

@@ -68,7 +68,8 @@ visit_bias <- function(process, times = seq(0, 1, length.out = 25), beta = 0:3,
   problem$n <- if (!is.null(n)) check_number(n, "n", 100, 1e7, whole = TRUE)
   spread <- informative_spread(problem, process)
   strength <- strengths(strength, ratio, spread)
-  visits <- if (!is.null(fit)) mean(rle(fit$panel$subject[!is.na(fit$panel$outcome$values)])$lengths)
+  seen <- !is.na(fit$panel$outcome$values)
+  visits <- if (!is.null(fit)) sum(seen) / length(unique(fit$panel$subject[seen]))
   if (!is.null(fit) && !calibrate) doubt_visit_count(design, process, visits)
   tables <- lapply(strength, function(multiple) {
     scaled <- process
@@ -125,8 +126,7 @@ bias_problem <- function(design, spurious) {
     abort("At these `times`, ", quoted(colnames(cells$x)[aliased]), " cannot be estimated.")
   }
   shifts <- effect_products(cells$z)
-  full <- cbind(cells$x, shifts)
-  full <- full[, setdiff(seq_len(ncol(full)), aliased_columns(full, seq_len(nrow(full)))), drop = FALSE]
+  full <- with_columns(cells, shifts)$x
   unit <- function(x) sweep(x, 2L, pmax(sqrt(colMeans(x^2)), 1e-300), `/`)
   exposed <- rowSums(abs(qr.coef(qr(unit(full), tol = 1e-12), unit(shifts))) > 1e-6) > 0
   used <- seq_len(if (spurious) ncol(full) else ncol(cells$x))

@@ -127,7 +127,7 @@ design_from_fit <- function(fit, times) {
   if (length(timetable$unknown)) {
     abort(
       quoted(timetable$unknown), " changes between visits in an unknown way, so it cannot be ",
-      "simulated. Use its baseline value, or compute it from `", panel$time_name, "` in the formula."
+      "simulated. Use its baseline value, or a function of `", panel$time_name, "`."
     )
   }
   list(
@@ -224,10 +224,10 @@ lagged_cells <- function(design, profiles, lag) {
 visit_scenario <- function(design, process, profiles, cells = visit_cells(design, profiles)) {
   effects <- if (is.null(process$effects)) numeric(ncol(cells$z)) else process$effects
   if (length(effects) != ncol(cells$z)) {
-    abort("The process's `effects` must have one number for each of ", quoted(colnames(cells$z)), ".")
+    abort("The process's `effects` need one number for each of ", quoted(colnames(cells$z)), ".")
   }
   earlier <- if (process$lagged != 0) lagged_cells(design, profiles, process$lag) else cells
-  fixed <- function(cells) drop(cells$x %*% design$beta) + if (length(cells$offset)) cells$offset else 0
+  fixed <- function(cells) rowSums(cbind(cells$x %*% design$beta, cells$offset))
   c(process[c("link", "mean", "scale", "lagged", "lag", "last_seen", "frailty")], list(
     family = design$family, sigma = design$sigma, effects = drop(effects %*% design$root),
     fixed = fixed(cells), random = cells$z %*% design$root,

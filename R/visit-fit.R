@@ -19,9 +19,9 @@
 #' The rate after a subject's first visit is regressed on `visits`, in which a column that is known
 #' only at the visits stands for its last value seen. The default is the outcome's fixed terms and
 #' the last outcome. Each later unscheduled visit is weighted by the rate given the outcome's
-#' covariates alone over that rate, in a GEE with working independence (Lin, Scharfstein and
-#' Rosenheck's method). Estimates are population-averaged, and their sandwich errors allow for the
-#' estimated weights. A random term only names the subject.
+#' covariates alone over that rate, in a GEE with working independence. Estimates are
+#' population-averaged, and their sandwich errors allow for the estimated weights. A random
+#' term only names the subject.
 #'
 #' @section When each helps, and when it harms:
 #' MEASURED
@@ -66,6 +66,7 @@ visit_fit <- function(formula, data, time = NULL, times = NULL, follow_up = NULL
 #' coefficients with their intervals. A joint fit also has `logLik()` (of outcomes and visits), and
 #' `predict()`, `fitted()`, `residuals()`, `ranef()`, `VarCorr()` and `sigma()` for the outcome, as
 #' [mixed_fit()] has. A weighted fit has `weights()`, one for each visit in the order of the data.
+#' @inheritParams auxlong_fit
 #' @param x,object A result of [visit_fit()].
 #' @param digits Significant digits.
 #' @param effects `"fixed"` for the outcome's coefficients, `"visits"` for the visit model's,
@@ -106,15 +107,16 @@ print.summary.auxlong_visit <- function(x, digits = 4L, ...) {
 #' @noRd
 print_visit_fit <- function(fit, digits, visit_model) {
   joint <- inherits(fit, "auxlong_visit_joint")
-  say(if (joint) "Joint model of outcome and visits" else "GEE weighted by the inverse rate of visits")
+  say(if (joint) "Joint model of outcome and visits" else "GEE weighted by the inverse visit rate")
   for (problem in fit$problems) say("WARNING: ", problem)
   for (line in c(paste("Model:", deparse1(formula(fit))), fit$description)) say(line)
   averaged <- paste0("Coefficients of ", fit$panel$outcome$name, " (population-averaged)")
-  print_section(if (joint) coefficient_heading(fit, "model") else averaged, coefficient_table(fit), digits)
+  heading <- if (joint) coefficient_heading(fit, "model") else averaged
+  print_section(heading, coefficient_table(fit), digits)
   print_section("The same, ignoring the visits", fit$ignoring, digits)
   if (visit_model || !joint) print_section("The visit model", fit$visit_model, digits)
   if (joint) {
-    print_section("Loadings of the visits", fit$dependence[!is.na(fit$dependence$estimate), ], digits)
+    print_section("Loadings of the visits", na.omit(fit$dependence), digits)
     cat("\nVariation:\n")
     print(VarCorr(fit), digits = digits)
     frailty <- attr(fit$dependence, "frailty")
@@ -130,15 +132,17 @@ print_visit_fit <- function(fit, digits, visit_model) {
 # nolint start: object_name_linter. The names are those of the generics.
 #' @rdname print.auxlong_visit
 #' @export
-tidy.auxlong_visit <- function(x, ..., effects = "fixed") {
+tidy.auxlong_visit <- function(x, conf.int = FALSE, conf.level = 0.95, exponentiate = FALSE,
+                               contrast = NULL, effects = "fixed", ...) {
   fields <- c(visits = "visit_model", association = "dependence", ignoring = "ignoring")
-  fields <- fields[fields %in% names(x)]
-  if (check_choice(effects, "effects", c("fixed", names(fields))) != "fixed") {
-    table <- x[[fields[[effects]]]]
-    x <- new_fit(NULL, setNames(table$estimate, table$term), diag(table$std.error^2, nrow(table)), NULL, NULL)
-    if (!is.null(list(...)$contrast)) abort("`contrast` is for the outcome's coefficients; omit `effects`.")
+  choices <- c("fixed", names(fields)[fields %in% names(x)])
+  if (check_choice(effects, "effects", choices) == "fixed") {
+    return(NextMethod())
   }
-  tidy.auxlong_fit(x, ...)
+  if (!is.null(contrast)) abort("`contrast` is for the outcome's coefficients; omit `effects`.")
+  table <- x[[fields[[effects]]]]
+  table <- wald_table(table$term, table$estimate, table$std.error, level = conf.level)
+  tidy_table(table, conf.int, exponentiate)
 }
 
 #' @rdname print.auxlong_visit

@@ -19,7 +19,8 @@ fit_visits_jointly <- function(record, nodes, call) {
   basis <- effect_basis(outcome, record$row)
   solve <- function(rows) {
     responses <- joint_responses(outcome_at(outcome, record$row[rows$visit]), rows, basis)
-    job <- c(mixed_job(rows, responses, nodes = nodes), list(tallies = c(rep(1, length(came)), blanks$tally)))
+    job <- mixed_job(rows, responses, nodes = nodes)
+    job$tallies <- c(rep(1, length(came)), blanks$tally)
     job$responses[[2L]]$trials <- rows$trials
     in_user_basis(engine("fit_mixed", job, explain_visits(responses)), basis)
   }
@@ -38,7 +39,8 @@ fit_visits_jointly <- function(record, nodes, call) {
     outcome = part, loglik = solution$loglik - instants, parameters = solution$parameters,
     visit_model = visit_model_table(solution, colnames(risk$x)), nodes = solution$nodes,
     dependence = visit_dependence(solution, colnames(outcome$z), basis), problems = problems,
-    ignoring = ignoring_table(panel, outcome), notes = c(grid_note(record), joint_notes(solution, blanks)),
+    ignoring = ignoring_table(panel, outcome),
+    notes = c(grid_note(record), joint_notes(solution, blanks)),
     description = c(
       describe_visit_model(record, risk, " + loadings on the subject effects + frailty"),
       describe_record(record), describe_cohort(panel, "immortal")
@@ -144,9 +146,9 @@ joint_responses <- function(outcome, risk, basis) {
   }
   outcome$tied <- FALSE
   list(outcome, list(
-    name = "the visits", family = risk$family, values = risk$event, x = risk$x, offset = risk$offset,
-    z = ones, clusters = if (is.null(basis)) max(outcome$clusters) + 1L else 1L, links = links,
-    tied = FALSE
+    name = "the visits", family = risk$family, values = risk$event, x = risk$x, z = ones,
+    offset = risk$offset, clusters = if (is.null(basis)) max(outcome$clusters) + 1L else 1L,
+    links = links, tied = FALSE
   ))
 }
 

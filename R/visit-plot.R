@@ -19,7 +19,8 @@
 #' @examples
 #' set.seed(1)
 #' process <- visit_process(intercept = -3, mean = 0.5, scheduled = c(0, 0.5, 1))
-#' figure <- plot_visits(y ~ time + (1 | id), simulate_visits(200, process), scheduled = "scheduled")
+#' visits <- simulate_visits(200, process)
+#' figure <- plot_visits(y ~ time + (1 | id), visits, scheduled = "scheduled")
 #' figure
 #' attr(figure, "irregularity")
 #' @export
@@ -57,13 +58,15 @@ drawn_visits <- function(record, n) {
   rank <- unname(rank(tapply(outcome, subject, mean), ties.method = "first"))
   titles <- c(record$panel$outcome$name, "Visits, with subjects ranked by their mean outcome")
   layer <- function(panel, subject, time, height) {
-    data.frame(panel = factor(titles[panel], titles), subject, time = axis_time(time, record$panel), height)
+    time <- axis_time(time, record$panel)
+    data.frame(panel = factor(titles[panel], titles), subject, time, height)
   }
   trajectories <- layer(1L, chosen[subject], record$time[shown], outcome)
   visits <- rbind(trajectories, layer(2L, chosen[subject], record$time[shown], rank[subject]))
   visits$kind <- factor(record$scheduled[shown], c(TRUE, FALSE), c("Scheduled", "Unscheduled"))
   windows <- layer(2L, chosen, c(record$start[chosen], record$end[chosen]), rank)
-  list(visits = visits, lines = rbind(trajectories[record$count[trajectories$subject] > 1L, ], windows))
+  joined <- record$count[trajectories$subject] > 1L
+  list(visits = visits, lines = rbind(trajectories[joined, ], windows))
 }
 
 #' A panel's times as an axis shows them: dates stay dates
@@ -102,8 +105,9 @@ irregularity_caption <- function(irregularity) {
     paste0(values[1L], " (", values[2L], " to ", values[3L], ")")
   }
   paste0(
-    "All ", counted(irregularity$subjects, "subject"), ", median (quartiles): ", quartiles("visits"),
-    " visits", if (!is.na(irregularity$gap_median)) paste0(", with gaps of ", quartiles("gap")), ".",
+    "All ", counted(irregularity$subjects, "subject"), ", median (quartiles): ",
+    quartiles("visits"), " visits",
+    if (!is.na(irregularity$gap_median)) paste0(", with gaps of ", quartiles("gap")), ".",
     if (!is.na(irregularity$gap_variation)) {
       paste0(
         "\nVariation of a subject's gaps: ", sprintf("%.2f", irregularity$gap_variation),

@@ -111,7 +111,7 @@ closed_windows <- function(windows, range) {
 
 #' Take the visits that open follow-up as scheduled
 #'
-#' They are entry visits if nearly everyone has one, or if far more fall there than at any other time.
+#' They are entry visits if nearly everyone has one, or far more than at any other time.
 #' @inheritParams times_on_grid
 #' @noRd
 with_entry_visits <- function(record) {
@@ -131,7 +131,7 @@ with_entry_visits <- function(record) {
 #' @param record List from [visit_record()].
 #' @noRd
 check_windows <- function(record) {
-  if (all(record$scheduled)) abort("Every visit is scheduled, so there is no visit process to model.")
+  if (all(record$scheduled)) abort("Every visit is scheduled, so there is no process to model.")
   if (is.null(record$panel$follow_up)) {
     return(refuse_common_window(record))
   }
@@ -188,7 +188,8 @@ with_subjects <- function(record, timetable, subjects) {
   }
   absent <- absent_subjects(subjects, record$panel)
   count <- nrow(absent)
-  record$timetable$table <- rbind(timetable$table, absent_covariates(absent, timetable, record$panel))
+  covariates <- absent_covariates(absent, timetable, record$panel)
+  record$timetable$table <- rbind(timetable$table, covariates)
   windows <- closed_windows(absent_windows(absent, record$panel), record$range)
   record$start <- c(record$start, windows$start)
   record$end <- c(record$end, windows$end)
@@ -203,13 +204,15 @@ with_subjects <- function(record, timetable, subjects) {
 #' @noRd
 absent_subjects <- function(subjects, panel) {
   name <- panel$id_name
-  if (is.atomic(subjects) && is.null(dim(subjects))) subjects <- as_table(setNames(list(subjects), name))
+  if (is.atomic(subjects) && is.null(dim(subjects))) {
+    subjects <- as_table(setNames(list(subjects), name))
+  }
   if (!is.data.frame(subjects)) abort("`subjects` must be a data frame with a row per subject.")
   id <- clean_id(find_columns(subjects, name, list(), "subjects")[[1L]], name)
   labels <- format_values(id, 16L)
   if (anyNA(id) || anyDuplicated(labels)) {
     at <- which.max(is.na(id) | duplicated(labels))
-    abort("`subjects` must list each `", name, "` once, but it is missing or repeated", in_row(at), ".")
+    abort("`", name, "` is missing or repeated", in_row(at), " of `subjects`. List everyone once.")
   }
   known <- id_labels(panel)
   if (!all(known %in% labels)) {
@@ -263,27 +266,41 @@ absent_windows <- function(absent, panel) {
 #' @noRd
 describe_record <- function(record) {
   panel <- record$panel
-  unseen <- length(panel$row) - length(record$row)
-  range <- paste(format_values(signif(record$range, 6L)), collapse = " to ")
   c(
-    describe_rows(panel),
-    paste0(
-      "Outcome: ", describe_family(panel$outcome), ", seen at ", counted(length(record$row), "visit"),
-      if (any(record$scheduled)) paste0(", ", counted(sum(record$scheduled), "of them", "of them"), " scheduled"),
-      if (unseen > 0L) paste0("; ", counted(unseen, "row without it is", "rows without it are"), " no visit"),
-      ".",
-      if (record$entries > 0L) " Visits at the start of follow-up were taken as scheduled."
-    ),
-    paste0(
-      "Time: `", panel$time_name, "`, ",
-      if (is.null(record$times)) "continuous" else counted(length(record$times), "possible visit"), "; ",
-      if (is.null(panel$follow_up)) {
-        paste("everyone is taken to be followed from", range)
-      } else {
-        paste0("follow-up as in ", quoted(panel$follow_up_names), ", within ", range)
-      }, "."
-    ),
-    if (record$listed) paste0("Never came: ", counted(sum(record$count == 0L), "listed subject"), "."),
+    describe_rows(panel), describe_visits(record), describe_windows(record),
+    if (record$listed) paste0("Never came: ", counted(sum(record$count == 0L), "subject"), "."),
     describe_columns(panel), panel_doubts(panel)
+  )
+}
+
+#' @inheritParams check_windows
+#' @noRd
+describe_visits <- function(record) {
+  unseen <- length(record$panel$row) - length(record$row)
+  scheduled <- sum(record$scheduled)
+  paste0(
+    "Outcome: ", describe_family(record$panel$outcome), ", seen at ",
+    counted(length(record$row), "visit"),
+    if (scheduled > 0L) paste0(", of which ", counted(scheduled, "was", "were"), " scheduled"),
+    if (unseen > 0L) paste0("; ", counted(unseen, "row"), " without it did not count as a visit"),
+    ".",
+    if (record$entries > 0L) " Visits at the start of follow-up were taken as scheduled."
+  )
+}
+
+#' @inheritParams check_windows
+#' @noRd
+describe_windows <- function(record) {
+  panel <- record$panel
+  range <- paste(format_values(axis_time(record$range, panel), 6L), collapse = " to ")
+  paste0(
+    "Time: `", panel$time_name, "`, ",
+    if (is.null(record$times)) "continuous" else counted(length(record$times), "possible visit"),
+    if (is.null(panel$follow_up)) {
+      paste("; everyone is taken to be followed from", range)
+    } else {
+      paste0("; follow-up as in ", quoted(panel$follow_up_names), ", within ", range)
+    },
+    "."
   )
 }

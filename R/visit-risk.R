@@ -2,9 +2,8 @@
 #
 # On a grid each possible visit is a binary row. In continuous time the visits are a Poisson
 # process, whose log-likelihood is the sum of the log-rate over the visits less the integral of the
-# rate over the window. Both parts are Poisson rows (Berman and Turner 1992): a count of zero at each
-# quadrature node, exposed for the node's weight, and a count of one at each visit, exposed for an
-# instant.
+# rate over the window. Both parts are Poisson rows: a count of zero at each quadrature node,
+# exposed for the node's weight, and a count of one at each visit, exposed for an instant.
 
 most_risk_rows <- 1e7
 
@@ -33,7 +32,8 @@ modelled_record <- function(..., subjects, visits, history = FALSE) {
   if (!is.null(visits) && length(model$random)) {
     abort("`visits` takes fixed terms only: the subject effects are added to it for you.")
   }
-  timetable <- new_timetable(panel, c(all.vars(model$fixed), random), all.vars(outcome$response))
+  needed <- c(all.vars(model$fixed), random, if (history) all.vars(outcome$fixed))
+  timetable <- new_timetable(panel, needed, all.vars(outcome$response))
   if (is.null(visits)) {
     record$omitted <- if (!history) intersect(timetable$unknown, all.vars(model$fixed))
     model$fixed <- terms_without(model, record$omitted)
@@ -53,7 +53,8 @@ terms_without <- function(model, columns) {
   terms <- terms_of(model$fixed, model$env)
   variables <- as.list(attr(terms, "variables"))[-1L]
   each <- lapply(seq_along(attr(terms, "term.labels")), function(term) {
-    Reduce(function(left, right) call(":", left, right), variables[attr(terms, "factors")[, term] > 0L])
+    parts <- variables[attr(terms, "factors")[, term] > 0L]
+    Reduce(function(left, right) call(":", left, right), parts)
   })
   kept <- Filter(function(term) !any(all.vars(term) %in% columns), each)
   if (length(kept)) Reduce(function(left, right) call("+", left, right), kept) else 1
@@ -98,9 +99,11 @@ span_rows <- function(record, from, to) {
     slack <- 0.01 * min(diff(record$times))
     first <- findInterval(from - slack, record$times) + 1L
     count <- check_risk_rows(findInterval(to + slack, record$times) - first + 1L)
-    return(list(span = rep.int(seq_along(from), count), time = record$times[sequence(count, first)]))
+    time <- record$times[sequence(count, first)]
+    return(list(span = rep.int(seq_along(from), count), time = time))
   }
-  edges <- c(-Inf, record$range[1L] + diff(record$range) * seq_len(time_panels - 1L) / time_panels, Inf)
+  edges <- seq(record$range[1L], record$range[2L], length.out = time_panels + 1L)
+  edges[c(1L, time_panels + 1L)] <- c(-Inf, Inf)
   first <- findInterval(from, edges)
   count <- (findInterval(to, edges, left.open = TRUE) - first + 1L) * (to > from)
   check_risk_rows(3 * count)
@@ -151,7 +154,7 @@ risk_rows <- function(record, from, to, visit, span) {
   rows
 }
 
-#' Whole windows at risk, with the designs of the visit model (`x`, `offset`) and of the effects (`z`)
+#' Whole windows at risk, with the visit model's `x` and `offset`, and the outcome's `z`
 #' @param record List from [modelled_record()].
 #' @param subjects Integer vector: those whose visits count.
 #' @param blanks Integer vector: subjects to add once more, as if they had never come.
@@ -162,7 +165,8 @@ window_rows <- function(record, subjects, blanks = integer()) {
   rows <- risk_rows(record, record$start[everyone], record$end[everyone], seq_along(span), span)
   rows$sizes <- tabulate(rows$span, length(everyone))
   data <- timetable_at(record$timetable, everyone[rows$span], rows$time)
-  with_visit_design(rows, data, replace(record$recipe, "random", record$panel$outcome$recipe["random"]))
+  recipe <- replace(record$recipe, "random", record$panel$outcome$recipe["random"])
+  with_visit_design(rows, data, recipe)
 }
 
 #' Add the visit model's design to rows at risk, without the columns that are aliased there
@@ -185,7 +189,7 @@ with_visit_design <- function(rows, data, recipe) {
   rows$aliased <- colnames(design$x)[aliased]
   rows$z <- design$z
   rows$family <- if (is.null(rows$offset)) "logit" else "poisson"
-  if (!is.null(design$offset)) rows$offset <- design$offset + if (is.null(rows$offset)) 0 else rows$offset
+  if (!is.null(design$offset)) rows$offset <- rowSums(cbind(design$offset, rows$offset))
   rows
 }
 

@@ -89,8 +89,8 @@ visit_test <- function(formula, data, time = NULL, times = NULL, follow_up = NUL
 #' @param rows Integer vector: its rows, `NA` for one where it is not seen.
 #' @noRd
 outcome_at <- function(response, rows) {
-  for (field in c("values", "x", "offset", "z")) response[[field]] <- take_rows(response[[field]], rows)
-  response
+  fields <- c("values", "x", "offset", "z")
+  replace(response, fields, lapply(response[fields], take_rows, rows))
 }
 
 #' A response with those further columns that its fixed design does not explain
@@ -171,7 +171,8 @@ weighted_chisq_tail <- function(q, df) {
   # Over the root of Y, whose density has no pole.
   part <- function(root) 2 * root * dchisq(root^2, df) * tail(q - rest_weight * root^2, 1)
   upper <- min(sqrt(q / rest_weight), 15)
-  min(tail(q / rest_weight, df) + integrate(part, 0, upper, rel.tol = 1e-8, abs.tol = 1e-300)$value, 1)
+  inner <- integrate(part, 0, upper, rel.tol = 1e-8, abs.tol = 1e-300)$value
+  min(inner + tail(q / rest_weight, df), 1)
 }
 
 #' The trend at unscheduled visits less that at scheduled ones, or `NULL` if it has no estimate
@@ -228,11 +229,10 @@ visit_verdict <- function(test) {
     ))
   }
   current <- test$components[2L, ]
+  side <- if (current$z > 0) "higher" else "lower"
   paste(
     "Visits depend on the subject effects.",
-    if (current$p.value < 0.05) {
-      paste("Those whose outcomes run", if (current$z > 0) "higher" else "lower", "come more often.")
-    },
+    if (current$p.value < 0.05) paste("Those whose outcomes run", side, "come more often."),
     "A model that ignores this may be biased: `visit_bias()` says where, and `visit_fit()`",
     "corrects it."
   )

@@ -8,7 +8,8 @@
 fit_visits_weighted <- function(record, call) {
   outcome <- outcome_at(record$panel$outcome, record$row)
   risk <- history_rows(record)
-  stabiliser <- list(fixed = terms_without(outcome$model, record$timetable$unknown), env = outcome$model$env)
+  known <- terms_without(outcome$model, record$timetable$unknown)
+  stabiliser <- list(fixed = known, env = outcome$model$env)
   job <- list(
     sizes = record$count[record$count > 0L], family = outcome$family, values = outcome$values,
     x = outcome$x, offset = outcome$offset, risk = risk[names(risk) != "data"],
@@ -65,8 +66,8 @@ latest_values <- function(record, name) {
   at <- which(latest < match(record$subject, record$subject))[1L]
   if (!is.na(at)) {
     abort(
-      "`", name, "` is missing at a subject's first visit,", in_row(record$panel$row[record$row[at]]),
-      ", so it cannot drive the next. Fill it in, or leave it out of `visits`."
+      "`", name, "` is missing at a subject's first visit,",
+      in_row(record$panel$row[record$row[at]]), ". Fill it in, or leave it out of `visits`."
     )
   }
   take_rows(column, latest)

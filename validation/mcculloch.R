@@ -27,7 +27,7 @@ specifications <- list(
     process = function(x) visit_process(intercept = -5, effects = c(x, x))
   ),
   `4` = list(
-    design = list(times = seq(0, 1, length.out = 10), beta = c(-1, 0.5, 1, 0.5), family = binomial()),
+    design = list(times = 0:9 / 9, beta = c(-1, 0.5, 1, 0.5), family = binomial()),
     model = quadratic, strengths = c(0, 0.25, 0.5, 0.75),
     process = function(x) visit_process(intercept = -1, mean = x)
   )
@@ -37,7 +37,8 @@ specifications <- list(
 theory <- function(spec, design, strength) {
   design$family <- gaussian()
   spurious <- identical(spec$model, quadratic)
-  table <- do.call(visit_bias, c(list(spec$process(strength), spurious = spurious, strength = 1), design))
+  arguments <- list(spec$process(strength), spurious = spurious, strength = 1)
+  table <- do.call(visit_bias, c(arguments, design))
   data.frame(term = table$term, truth = table$truth, theory = table$closed_form - table$truth)
 }
 
@@ -48,7 +49,7 @@ run_figure <- function(figure, covariance = 0.5) {
   model <- spec$model
   family <- design$family
   times <- design$times
-  scenarios <- lapply(spec$strengths, function(x) c(list(n = 3000, process = spec$process(x)), design))
+  scenarios <- lapply(spec$strengths, function(x) c(list(process = spec$process(x)), design))
   study <- function(methods, replicates) {
     seconds <- system.time(study <- run_study(simulate_visits,
       scenarios = setNames(scenarios, spec$strengths), methods = methods,
@@ -56,18 +57,21 @@ run_figure <- function(figure, covariance = 0.5) {
       common_numbers = TRUE,
       checkpoint = if (nzchar(checkpoints)) file.path(checkpoints, figure, names(methods)[1])
     ))
-    message("Figure ", figure, ", ", toString(names(methods)), ": ", round(seconds[["elapsed"]]), " s")
+    message("Figure ", figure, ", ", toString(names(methods)), ": ", round(seconds[[3]]), " s")
     print(table(substr(study$conditions$message, 1, 70)))
     summary(study)
   }
   usual <- list(
     "mixed model" = function(d) mixed_fit(model, d, family = family, reml = FALSE),
-    "independence GEE" = function(d) gee_fit(model, d, family = family, correlation = "independence")
+    "independence GEE" = function(d) {
+      gee_fit(model, d, family = family, correlation = "independence")
+    }
   )
   joint <- list(visit_fit = function(d) {
     visit_fit(model, d, times = times, visits = ~ time * group, family = family)
   })
-  results <- rbind(study(usual, replicates), if (joint_replicates > 0) study(joint, joint_replicates))
+  results <- study(usual, replicates)
+  if (joint_replicates > 0) results <- rbind(results, study(joint, joint_replicates))
   results$strength <- as.numeric(as.character(results$scenario))
   results <- merge(results, do.call(rbind, lines)[c("strength", "term", "theory")], sort = FALSE)
   cbind(figure = figure, setting = paste("sigma01 =", covariance), results)
@@ -76,7 +80,7 @@ run_figure <- function(figure, covariance = 0.5) {
 results <- do.call(rbind, lapply(figures, run_figure))
 numbers <- vapply(results, is.double, NA)
 results[numbers] <- round(results[numbers], 4)
-shown <- c("figure", "strength", "method", "term", "theory", "bias", "bias_mcse", "coverage", "failures")
+shown <- c("figure", "strength", "method", "term", "theory", "bias", "coverage", "failures")
 print(results[shown], digits = 3, row.names = FALSE)
 
 file <- "inst/extdata/mcculloch-figures.csv"

@@ -1,9 +1,11 @@
 # visit_fit() on the paper's design, and under wrong visit models, on simulated data.
 # Rscript validation/visit-fit.R paper|wrong [replicates]
+# With a folder in AUXLONG_CHECKPOINTS, a later run resumes an earlier one or adds replicates.
 
 library(auxlong)
 part <- c(commandArgs(TRUE), "paper")[1]
 replicates <- as.integer(c(commandArgs(TRUE)[-1], if (part == "paper") 500 else 100)[1])
+checkpoints <- Sys.getenv("AUXLONG_CHECKPOINTS")
 model <- y ~ time * group + (time | id)
 times <- seq(0, 1, length.out = 25)
 covariance <- matrix(c(1, 0.5, 0.5, 1), 2)
@@ -15,7 +17,7 @@ by_process <- function(n, ...) {
 # Visits whose probability is a function of all possible visits' data.
 by_rule <- function(n, chance) {
   function() {
-    all <- simulate_visits(n, visit_process(), random_cov = covariance, keep = "all", effects = TRUE)
+    all <- simulate_visits(n, random_cov = covariance, keep = "all", effects = TRUE)
     all[runif(nrow(all)) < with(all, eval(chance)), ]
   }
 }
@@ -46,11 +48,12 @@ study <- run_study(
   function(design) designs[[design]](),
   scenarios = sapply(names(designs), function(name) list(design = name), simplify = FALSE),
   methods = methods, truth = c("(Intercept)" = 0, time = 1, group = 2, "time:group" = 3),
-  replicates = replicates, seed = 22
+  replicates = replicates, seed = 22,
+  checkpoint = if (nzchar(checkpoints)) file.path(checkpoints, part)
 )
-columns <- c("scenario", "method", "term", "bias", "bias_mcse", "sd", "mean_se", "coverage", "failures")
-table <- summary(study)[columns]
-table[4:8] <- round(table[4:8], 4)
+measures <- c("bias", "bias_mcse", "sd", "mean_se", "coverage")
+table <- summary(study)[c("scenario", "method", "term", measures, "replicates", "failures")]
+table[measures] <- round(table[measures], 4)
 print(table, digits = 3, row.names = FALSE)
 print(table(substr(study$conditions$message, 1, 70)))
 write.csv(table, paste0("validation/results/visit-fit-", part, ".csv"), row.names = FALSE)

@@ -40,7 +40,7 @@ test_that("the marginal limit equals a sum over a dense grid of both effects", {
   b <- a %*% chol(4 * covariance)
   density <- dnorm(a[, 1]) * dnorm(a[, 2])
   chances <- list(logit = plogis, log = function(v) pmin(exp(v), 1))
-  for (case in list(list("logit", gaussian()), list("log", gaussian()), list("logit", binomial()))) {
+  for (case in Map(list, c("logit", "log", "logit"), list(gaussian(), gaussian(), binomial()))) {
     moments <- mapply(function(time, group) {
       eta <- -1 + time + group + b[, 1] + b[, 2] * time
       mass <- density * chances[[case[[1]]]](-1 + 0.8 * eta - 0.3 * b[, 2])
@@ -84,7 +84,8 @@ test_that("the paper's scale and a fit's visit count set the range", {
   expect_lt(max(abs(table$bias / table$mc_error)[table$strength == 0]), 4)
   expect_s3_class(ggplot2::ggplot_build(plot(bias))$plot, "ggplot")
   expect_warning(
-    visit_bias(visit_process(intercept = 2), fit = fit, strength = 1, n = 200), "visits per subject",
+    visit_bias(visit_process(intercept = 2), fit = fit, strength = 1, n = 200),
+    "visits per subject",
     class = "auxlong_warning"
   )
   expect_error(visit_bias(visit_process(), fit = lm(y ~ 1, d)), "`fit`", class = "auxlong_error")

@@ -1,8 +1,15 @@
 slopes <- y ~ time + (time | id)
 grid <- 0:11 / 11
 
-cohort <- function(n, seed, family = gaussian(), formula = slopes, random_cov = diag(2) + 0.5, ...) {
-  withr::with_seed(seed, simulate_visits(n, visit_process(intercept = -2, mean = 0.5, frailty = 0.8, ...),
+# How many standard errors some of a fit's estimates lie from the truth.
+errors <- function(fit, effects, truth) {
+  table <- tidy(fit, effects = effects)
+  (table$estimate - truth) / table$std.error
+}
+
+cohort <- function(n, seed, family = gaussian(), formula = slopes, random_cov = diag(2) + 0.5) {
+  process <- visit_process(intercept = -2, mean = 0.5, frailty = 0.8)
+  withr::with_seed(seed, simulate_visits(n, process,
     times = grid, formula = formula, beta = c(0, 1), random_cov = random_cov, family = family
   ))
 }
@@ -25,7 +32,8 @@ dense_loglik <- function(p, d, times, never = NULL, binary = FALSE, step = 0.45)
   mass <- exp(rowSums(dnorm(a, log = TRUE))) * step^(size + 1)
   b <- cbind(a[, seq_len(size), drop = FALSE] %*% p$root, 0)
   loadings <- c(p$loadings, 0, 0)
-  level <- p$alpha[1] + b[, 1:2] %*% loadings[1:2] + loadings[3] * b[, 1] + p$frailty * a[, size + 1]
+  level <- p$alpha[1] + b[, 1:2] %*% loadings[1:2] + loadings[3] * b[, 1] +
+    p$frailty * a[, size + 1]
   slope <- p$alpha[2] + loadings[3] * b[, 2]
   silence <- function(end) {
     if (is.null(times)) {
@@ -83,8 +91,8 @@ test_that("the conditional fit of a binary outcome is the maximum, with the righ
   hessian <- matrix(0, 7, 7)
   hessian[upper.tri(hessian, diag = TRUE)] <- found[-(1:7)]
   se <- sqrt(diag(solve(-hessian - t(hessian) + diag(diag(hessian)))))
-  reported <- lapply(c("fixed", "visits", "association"), function(e) tidy(fit, effects = e)$std.error)
-  expect_equal(unlist(reported), se[1:5], tolerance = 1e-3)
+  reported <- lapply(c("fixed", "visits", "association"), function(e) tidy(fit, effects = e))
+  expect_equal(do.call(rbind, reported)$std.error, se[1:5], tolerance = 1e-3)
   expect_lt(max(abs(found[1:7] * se)), 0.005)
 })
 
@@ -92,11 +100,10 @@ test_that("the fit recovers the truth that the mixed model misses on the paper's
   set.seed(3)
   d <- simulate_visits(12000, random_cov = matrix(c(1, 0.5, 0.5, 1), 2))
   fit <- visit_fit(y ~ time * group + (time | id), d, times = seq(0, 1, length.out = 25))
-  errors <- function(effects, truth) with(tidy(fit, effects = effects), (estimate - truth) / std.error)
-  expect_lt(max(abs(errors("fixed", 0:3))), 3.5)
-  expect_lt(max(abs(errors("visits", c(-5, 0.5, 1, 1.5)))), 3.5)
-  expect_lt(max(abs(errors("association", c(0, 0, 0.5)))), 3.5)
-  expect_gt(errors("ignoring", 0:3)[1], 3.5)
+  expect_lt(max(abs(errors(fit, "fixed", 0:3))), 3.5)
+  expect_lt(max(abs(errors(fit, "visits", c(-5, 0.5, 1, 1.5)))), 3.5)
+  expect_lt(max(abs(errors(fit, "association", c(0, 0, 0.5)))), 3.5)
+  expect_gt(errors(fit, "ignoring", 0:3)[1], 3.5)
 })
 
 test_that("condensed rows give the fit of the whole grid", {
@@ -137,11 +144,17 @@ test_that("weighting equals glm() on the full grid, and its errors the stacked s
   })
   risk <- !is.na(all$last) & !all$scheduled
   rate <- glm(observed ~ time + last, binomial, all[risk, ], epsilon = 1e-12)
-  usual <- predict(glm(observed ~ time, binomial, all[risk, ], epsilon = 1e-12), all, type = "response")
+  usual <- plogis(predict(glm(observed ~ time, binomial, all[risk, ], epsilon = 1e-12), all))
   w <- cbind(1, all$time, ifelse(risk, all$last, 0))
   weights <- function(alpha) ifelse(risk, usual / plogis(w %*% alpha), 1) * all$observed
   expected <- lm(y ~ time, all, weights = weights(coef(rate)))
-  fit <- visit_fit(slopes, all[all$observed, ], times = grid, scheduled = "scheduled", method = "weighting")
+  seen <- all[all$observed, ]
+  fit <- visit_fit(slopes, seen, times = grid, scheduled = "scheduled", method = "weighting")
+  # The stabiliser has the outcome's terms, whatever the visit model has.
+  by_group <- visit_fit(y ~ arm + (1 | id), transform(seen, arm = id %% 2), "time",
+    visits = ~y, method = "weighting"
+  )
+  expect_identical(by_group$visit_model$term, c("(Intercept)", "y"))
   expect_equal(coef(fit), coef(expected), tolerance = 1e-7)
   expect_equal(stats::weights(fit), weights(coef(rate))[all$observed], tolerance = 1e-7)
 
@@ -159,10 +172,9 @@ test_that("weighting in continuous time removes the bias of visits driven by his
   process <- visit_process("log", -5.2, last_seen = 0.4)
   d <- simulate_visits(6000, process, times = 0:499 / 499, formula = slopes, beta = 0:1)
   fit <- visit_fit(slopes, d, method = "weighting")
-  errors <- function(effects, truth) with(tidy(fit, effects = effects), (estimate - truth) / std.error)
-  expect_lt(max(abs(errors("fixed", 0:1))), 3.5)
-  expect_lt(abs(errors("visits", 0.4)[3]), 3.5)
-  expect_gt(errors("ignoring", 0:1)[2], 5)
+  expect_lt(max(abs(errors(fit, "fixed", 0:1))), 3.5)
+  expect_lt(abs(errors(fit, "visits", 0.4)[3]), 3.5)
+  expect_gt(errors(fit, "ignoring", 0:1)[2], 5)
 })
 
 test_that("a fit prints, predicts and plots after saveRDS()", {
@@ -170,7 +182,8 @@ test_that("a fit prints, predicts and plots after saveRDS()", {
   fit <- unserialize(serialize(visit_fit(slopes, d), NULL))
   expect_output(print(summary(fit)), "conditional on at\\s+least one")
   effects <- as.matrix(ranef(fit)$id)[as.character(d$id), ]
-  expect_equal(unname(fitted(fit)), unname(rowSums(cbind(1, d$time) * sweep(effects, 2, coef(fit), `+`))))
+  lines <- unname(sweep(effects, 2, coef(fit), `+`))
+  expect_equal(unname(fitted(fit)), lines[, 1] + lines[, 2] * d$time)
   expect_gt(cor(fitted(fit), d$y), 0.8)
   expect_s3_class(ggplot2::ggplot_build(plot(fit))$plot, "ggplot")
   expect_output(print(visit_fit(slopes, d, method = "weighting")), "`y` as last seen")

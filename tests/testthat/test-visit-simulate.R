@@ -53,7 +53,7 @@ test_that("a logistic regression recovers every part of the process", {
     intercept = -1, mean = 0.4, effects = c(-0.3, 0.2), lagged = 0.25, lag = 2, last_seen = -0.2,
     covariates = c(group = 0.5)
   )
-  d <- simulate_visits(5000, process, times = 0:7 / 7, beta = numeric(4), keep = "all", effects = TRUE)
+  d <- simulate_visits(5000, process, 0:7 / 7, beta = numeric(4), keep = "all", effects = TRUE)
   d$lagged <- ave(d$y, d$id, FUN = function(y) c(NA, NA, head(y, -2)))
   d$last <- ave(d$y * d$observed, d$id, FUN = function(y) {
     c(0, y)[1 + head(cummax(c(0, seq_along(y) * (y != 0))), -1)]
@@ -65,7 +65,8 @@ test_that("a logistic regression recovers every part of the process", {
 test_that("products multiply, scheduled visits take place, and cut-offs are counted", {
   set.seed(5)
   second <- visit_process(intercept = 0, covariates = ~ 2 * group)
-  d <- simulate_visits(4000, visit_process(intercept = 0, product = second, scheduled = 0), keep = "all")
+  process <- visit_process(intercept = 0, product = second, scheduled = 0)
+  d <- simulate_visits(4000, process, keep = "all")
   expect_true(all(d$observed[d$time == 0]))
   expect_identical(d$scheduled, d$time == 0)
   expect_regression(observed ~ 0 + factor(group), d[d$time > 0, ], 0.5 * plogis(c(0, 2)))
@@ -92,7 +93,7 @@ test_that("batches of distinct covariates give what one batch gives", {
 
 test_that("a fit gives the model, the covariates and the parameters", {
   set.seed(8)
-  d <- simulate_visits(300, visit_process(intercept = -1), times = 0:5, beta = c(5, 1, 2, 0), sigma = 2)
+  d <- simulate_visits(300, visit_process(intercept = -1), 0:5, beta = c(5, 1, 2, 0), sigma = 2)
   d <- transform(d, age = 60 + id %% 7 + time, arm = c("a", "b")[group + 1])
   fit <- mixed_fit(y ~ age + arm + (1 | id), d, time = "time")
   again <- simulate_visits(2e4, visit_process(intercept = 0), fit = fit, effects = TRUE)

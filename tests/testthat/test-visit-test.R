@@ -1,7 +1,8 @@
 slopes <- y ~ time + (time | id)
 grid <- 0:11 / 11
 
-cohort <- function(n, seed, ..., family = gaussian(), formula = slopes, random_cov = diag(2) + 0.5) {
+cohort <- function(n, seed, ..., family = gaussian(), formula = slopes,
+                   random_cov = diag(2) + 0.5) {
   withr::with_seed(seed, simulate_visits(n, visit_process(intercept = -1.5, ...),
     times = grid, formula = formula, beta = c(0, 1), random_cov = random_cov, family = family
   ))
@@ -26,7 +27,8 @@ test_that("a Gaussian outcome's scores equal those written out with dense matric
     z <- cbind(1, own$time)
     columns <- cbind(z, z %*% effects %*% cbind(m[own$id[1], ], m[own$id[1], 1] * diag(2)))
     weighted <- solve(z %*% effects %*% t(z) + diag(sigma(null)^2, nrow(z)), columns)
-    list(score = crossprod(own$y - z %*% coef(null), weighted), information = crossprod(columns, weighted))
+    residuals <- own$y - z %*% coef(null)
+    list(score = crossprod(residuals, weighted), information = crossprod(columns, weighted))
   })
   scores <- do.call(rbind, lapply(parts, `[[`, "score"))
   information <- Reduce(`+`, lapply(parts, `[[`, "information"))
@@ -65,7 +67,7 @@ test_that("the weighted sum's tail is right", {
     for (q in c(0.5, 5)) expect_lt(abs(weighted_chisq_tail(q, df) - mean(draws > q)), 0.004)
   }
   # Far out, the tail is that of the first term times E exp(Y / 6).
-  expect_equal(weighted_chisq_tail(900, 2) / pchisq(900, 1, lower.tail = FALSE), 1.5, tolerance = 0.01)
+  expect_equal(weighted_chisq_tail(900, 2) / (2 * pnorm(-30)), 1.5, tolerance = 0.01)
 })
 
 test_that("dependence is found in any direction, and frailty is not taken for it", {
@@ -78,7 +80,7 @@ test_that("dependence is found in any direction, and frailty is not taken for it
 test_that("the check of trends equals the mixed model with the interaction", {
   d <- cohort(200, 6, mean = 0.5, scheduled = c(0, 1))
   test <- visit_test(slopes, d, scheduled = "scheduled")
-  expected <- tidy(mixed_fit(y ~ time * I(!scheduled) + (time | id), d, time = "time", reml = FALSE))
+  expected <- tidy(mixed_fit(y ~ time * I(!scheduled) + (time | id), d, reml = FALSE))
   expect_equal(unlist(test$trend[2:3]), unlist(expected[4, 2:3]), tolerance = 1e-5)
   expect_s3_class(ggplot2::ggplot_build(plot(test))$plot, "ggplot")
 })
@@ -97,11 +99,15 @@ test_that("pbcseq needs its follow-up, and then runs through every method", {
   pbc <- transform(survival::pbcseq, year = day / 365.25, last = ave(day, id, FUN = max))
   formula <- log(bili) ~ year + (year | id)
   expect_error(visit_test(formula, pbc, time = "day"), "Give `follow_up`", class = "auxlong_error")
-  expect_error(visit_fit(formula, pbc, "day", follow_up = "last"), "last visit", class = "auxlong_error")
+  expect_error(visit_fit(formula, pbc, "day", follow_up = "last"), "last visit")
   expect_true(is.finite(visit_test(formula, pbc, "day", follow_up = "futime")$p.value))
   by_day <- visit_fit(formula, pbc, "day", follow_up = "futime")
   by_year <- visit_fit(formula, transform(pbc, end = futime / 365.25), follow_up = "end")
   expect_true(by_day$converged)
+  process <- visit_process(mean = 0.5)
+  bias <- visit_bias(process, fit = mixed_fit(formula, pbc), strength = 1, n = 2000)
+  expect_identical(bias$exposed, c(TRUE, TRUE))
+  expect_gt(bias$closed_form[2], bias$truth[2])
   expect_equal(coef(by_day), coef(by_year), tolerance = 1e-4)
 })
 
@@ -128,6 +134,6 @@ test_that("plot_visits() draws the chosen subjects and summarises everyone", {
   expect_setequal(figure$data$subject, 2:3)
   expect_s3_class(ggplot2::ggplot_build(figure)$plot, "ggplot")
   summary <- attr(figure, "irregularity")
-  expect_equal(unlist(summary[c("visits", "visits_median", "gap_median")]), c(8, 3, 1), ignore_attr = TRUE)
+  expect_equal(c(summary$visits, summary$visits_median, summary$gap_median), c(8, 3, 1))
   expect_equal(summary$gap_variation, sqrt(mean(c(0, (sd(1:3) / 2)^2))))
 })

@@ -1,5 +1,4 @@
-//! Independence estimating equations, weighted by the inverse of the visits' intensity (Lin,
-//! Scharfstein and Rosenheck 2004).
+//! Independence estimating equations, weighted by the inverse of the visits' intensity.
 
 use super::intensity::{Intensity, Risk, columns_of};
 use crate::family::Family;
