@@ -43,7 +43,7 @@ bias_notes <- function(about) {
     ),
     if (marginal) "This is least squares or independence GEE; see also `estimator = \"mixed\"`.",
     if (marginal && about$family != "gaussian") "`truth` is the population-averaged coefficient.",
-    if (length(about$omitted) && (about$process$mean != 0 || about$process$lagged != 0)) {
+    if (length(about$omitted) && bends_the_trend(about$process)) {
       paste0(
         "The visits also bring in a spurious ", quoted(about$omitted), ", which falls on the ",
         "model's terms; `spurious = TRUE` shows it apart."

@@ -60,27 +60,34 @@ visit_bias <- function(process, times = seq(0, 1, length.out = 25), beta = 0:3,
                        calibrate = NULL, n = NULL) {
   check_process(if (!missing(process)) process)
   design <- visit_design(mget(design_arguments), names(match.call()))
-  if (is.null(spurious)) spurious <- is.null(fit) && (process$mean != 0 || process$lagged != 0)
+  if (is.null(spurious)) spurious <- is.null(fit) && bends_the_trend(process)
   if (is.null(calibrate)) calibrate <- !is.null(fit) && !process$intercept_given
-  if (check_flag(calibrate, "calibrate") && is.null(fit)) abort("`calibrate` needs a `fit`.")
   problem <- bias_problem(design, check_flag(spurious, "spurious"))
   problem$estimator <- check_choice(estimator, "estimator", c("marginal", "mixed"))
   problem$n <- if (!is.null(n)) check_number(n, "n", 100, 1e7, whole = TRUE)
   spread <- informative_spread(problem, process)
-  strength <- strengths(strength, ratio, spread)
-  seen <- !is.na(fit$panel$outcome$values)
-  visits <- if (!is.null(fit)) sum(seen) / length(unique(fit$panel$subject[seen]))
-  if (!is.null(fit) && !calibrate) doubt_visit_count(design, process, visits)
-  tables <- lapply(strength, function(multiple) {
-    scaled <- process
-    scaled[informative_parts] <- lapply(process[informative_parts], function(part) {
-      if (!is.null(part)) multiple * part
-    })
+  visits <- wanted_visit_count(design, process, fit, check_flag(calibrate, "calibrate"))
+  tables <- lapply(strengths(strength, ratio, spread), function(multiple) {
+    scaled <- scaled_process(process, multiple)
     if (calibrate) scaled$intercept <- calibrated_intercept(problem, scaled, visits)
     scale <- list(strength = multiple, ratio = exp(multiple * spread), intercept = scaled$intercept)
     cbind(bias_table(problem, scaled), scale)
   })
   new_visit_bias(do.call(rbind, tables), process, problem, calibrate)
+}
+
+#' Does a process bring in the products of the random terms (eq. 15)?
+#' @inheritParams bias_table
+#' @noRd
+bends_the_trend <- function(process) process$mean != 0 || process$lagged != 0
+
+#' A process with its informativeness multiplied
+#' @inheritParams bias_table
+#' @param multiple Number.
+#' @noRd
+scaled_process <- function(process, multiple) {
+  parts <- informative_parts[lengths(process[informative_parts]) > 0L]
+  replace(process, parts, lapply(process[parts], `*`, multiple))
 }
 
 #' @param range Data frame: the tables at all strengths.
@@ -184,23 +191,30 @@ mean_visit_count <- function(design, process, seed) {
   max(length(subject), 1) / max(sum(tabulate(subject) > 0L), 1)
 }
 
-#' Warn if a process gives far more or fewer visits than a fit's data have
+#' A fit's visits per subject; unless the process is set to match, a warning if it is far off
 #' @inheritParams visit_scenario
-#' @param visits Number: the fit's visits per subject.
+#' @param fit A fit, or `NULL`.
+#' @param calibrate Logical.
 #' @noRd
-doubt_visit_count <- function(design, process, visits) {
-  simulated <- mean_visit_count(design, process, engine_seed())
+wanted_visit_count <- function(design, process, fit, calibrate) {
+  if (is.null(fit)) {
+    return(if (calibrate) abort("`calibrate` needs a `fit`."))
+  }
+  subject <- fit$panel$subject[!is.na(fit$panel$outcome$values)]
+  visits <- length(subject) / length(unique(subject))
+  simulated <- if (calibrate) visits else mean_visit_count(design, process, engine_seed())
   if (abs(log(simulated / visits)) > log(2.5)) {
     warn(
       "The process gives ", signif(simulated, 2L), " visits per subject, but the fit's data have ",
       signif(visits, 2L), ", and the bias depends on that. Consider `calibrate = TRUE`."
     )
   }
+  visits
 }
 
 #' The intercept at which those who come have the given number of visits
 #' @inheritParams bias_table
-#' @inheritParams doubt_visit_count
+#' @param visits Number.
 #' @noRd
 calibrated_intercept <- function(problem, process, visits) {
   seed <- engine_seed()

@@ -24,7 +24,25 @@
 #' term only names the subject.
 #'
 #' @section When each helps, and when it harms:
-#' MEASURED
+#' From simulations with random intercepts and slopes (`validation/visit-fit.R` in the sources):
+#'
+#' | Visits are driven by | Joint model | Weighting |
+#' |---|---|---|
+#' | nothing but covariates and a frailty | valid | valid |
+#' | the subject effects, or the current mean | **removes the bias** | leaves the intercept's |
+#' | the same, and a season left out of `visits` | removes the bias | leaves much of it |
+#' | an earlier outcome that was not seen | removes most of it | leaves most of it |
+#' | the outcome itself, error included | leaves most of the intercept's | leaves most of it |
+#' | a threshold on the subject's mean | **overcorrects** the intercept | leaves the intercept's |
+#' | the last outcome seen | **harms** | **removes the bias** of GEE |
+#'
+#' If visits follow what was seen before, as when a doctor recalls a patient after a bad result, the
+#' plain mixed model is valid and the joint model makes it worse. [visit_test()] cannot tell that
+#' from dependence on the subject effects; knowing how visits come about can. Weighting never
+#' corrects for what was not seen, and where it does not apply it is more biased than the plain
+#' mixed model. With few repeated visits the joint model's estimates are much less precise than
+#' the mixed model's. If visits lie on a grid, give `times`: a continuous rate corrects the trends
+#' only in part once visits are frequent.
 #'
 #' @inheritSection visit_test Visits and windows
 #' @inheritParams visit_test

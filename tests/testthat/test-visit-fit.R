@@ -57,7 +57,8 @@ dense_loglik <- function(p, d, times, never = NULL, binary = FALSE, step = 0.45)
 }
 
 with_ends <- function(d) {
-  subjects <- transform(attr(d, "subjects"), end = c(0.6, 1)[1 + (id %% 3 > 0)])
+  subjects <- attr(d, "subjects")
+  subjects$end <- c(0.6, 1)[1 + (subjects$id %% 3 > 0)]
   d$end <- subjects$end[d$id]
   structure(d[d$time <= d$end, ], subjects = subjects)
 }
