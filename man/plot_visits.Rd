@@ -62,7 +62,8 @@ gaps over their mean: 0 for a fixed schedule, and near 1 for visits at random.
 \examples{
 set.seed(1)
 process <- visit_process(intercept = -3, mean = 0.5, scheduled = c(0, 0.5, 1))
-figure <- plot_visits(y ~ time + (1 | id), simulate_visits(200, process), scheduled = "scheduled")
+visits <- simulate_visits(200, process)
+figure <- plot_visits(y ~ time + (1 | id), visits, scheduled = "scheduled")
 figure
 attr(figure, "irregularity")
 }

@@ -19,7 +19,15 @@
 
 \method{summary}{auxlong_visit}(object, ...)
 
-\method{tidy}{auxlong_visit}(x, ..., effects = "fixed")
+\method{tidy}{auxlong_visit}(
+  x,
+  conf.int = FALSE,
+  conf.level = 0.95,
+  exponentiate = FALSE,
+  contrast = NULL,
+  effects = "fixed",
+  ...
+)
 
 \method{VarCorr}{auxlong_visit_joint}(x, sigma = 1, ...)
 
@@ -45,6 +53,15 @@
 \item{digits}{Significant digits.}
 
 \item{...}{Handed to the method of \link{auxlong_fit} or \code{\link[=mixed_fit]{mixed_fit()}}.}
+
+\item{conf.int}{Add the interval's limits?}
+
+\item{exponentiate}{Give \code{exp()} of the estimates and limits, such as odds ratios? Standard
+errors stay on the model's scale, as in broom.}
+
+\item{contrast}{A named vector of weights on the coefficients, such as
+\code{c(arm = 1, "time:arm" = 2)}; coefficients that it does not name get zero. A list of such
+vectors, or a matrix with named columns, gives several contrasts.}
 
 \item{effects}{\code{"fixed"} for the outcome's coefficients, \code{"visits"} for the visit model's,
 \code{"association"} for the loadings, or \code{"ignoring"} for the model that ignores the visits.}

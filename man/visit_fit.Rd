@@ -82,14 +82,32 @@ the range of times, which suits a smooth rate. The visit model may have ten mill
 The rate after a subject's first visit is regressed on \code{visits}, in which a column that is known
 only at the visits stands for its last value seen. The default is the outcome's fixed terms and
 the last outcome. Each later unscheduled visit is weighted by the rate given the outcome's
-covariates alone over that rate, in a GEE with working independence (Lin, Scharfstein and
-Rosenheck's method). Estimates are population-averaged, and their sandwich errors allow for the
-estimated weights. A random term only names the subject.
+covariates alone over that rate, in a GEE with working independence. Estimates are
+population-averaged, and their sandwich errors allow for the estimated weights. A random
+term only names the subject.
 }
 
 \section{When each helps, and when it harms}{
 
-MEASURED
+From simulations with random intercepts and slopes (\code{validation/visit-fit.R} in the sources):\tabular{lll}{
+   Visits are driven by \tab Joint model \tab Weighting \cr
+   nothing but covariates and a frailty \tab valid \tab valid \cr
+   the subject effects, or the current mean \tab \strong{removes the bias} \tab leaves the intercept's \cr
+   the same, and a season left out of \code{visits} \tab removes the bias \tab leaves much of it \cr
+   an earlier outcome that was not seen \tab removes most of it \tab leaves most of it \cr
+   the outcome itself, error included \tab leaves most of the intercept's \tab leaves most of it \cr
+   a threshold on the subject's mean \tab \strong{overcorrects} the intercept \tab leaves the intercept's \cr
+   the last outcome seen \tab \strong{harms} \tab \strong{removes the bias} of GEE \cr
+}
+
+
+If visits follow what was seen before, as when a doctor recalls a patient after a bad result, the
+plain mixed model is valid and the joint model makes it worse. \code{\link[=visit_test]{visit_test()}} cannot tell that
+from dependence on the subject effects; knowing how visits come about can. Weighting never
+corrects for what was not seen, and where it does not apply it is more biased than the plain
+mixed model. With few repeated visits the joint model's estimates are much less precise than
+the mixed model's. If visits lie on a grid, give \code{times}: a continuous rate corrects the trends
+only in part once visits are frequent.
 }
 
 \section{Visits and windows}{
