@@ -1,6 +1,6 @@
 #!/bin/sh
 # check.sh TARBALL [OPTIONS]: R CMD check --as-cran without the network. Fails on any error or
-# warning, and on any note but those that tools/check-log.R knows are not the package's.
+# warning, and on any note but those that tools/check-log.R lists.
 set -eu
 output=$PWD/build/check-$(Rscript -e 'cat(format(getRversion()))')
 rm -rf "$output"
