@@ -52,7 +52,7 @@ compare_methods <- function(formula, data, auxiliary = NULL, family = NULL, auxi
                             nodes = NULL, level = 0.95, fits = NULL) {
   check_number(level, "level", 1e-6, 1 - 1e-12)
   if (!is.null(fits)) {
-    if (!missing(formula) || !missing(data)) abort("Give `fits`, or `formula` and `data`, not both.")
+    if (!missing(formula) || !missing(data)) abort("Give either `fits`, or `formula` and `data`.")
     return(new_comparison(check_fits(fits), contrast, level))
   }
   settings <- imputation_settings(m)
@@ -96,7 +96,8 @@ comparable_methods <- function(panel, data, settings, analysis, association, cal
   methods <- list(
     function() amar_test_panel(panel, call = own_call("amar_test")),
     "Outcome only" = function() {
-      fit_mixed_panel(panel, analysis$covariance, nodes = analysis$nodes, call = own_call("mixed_fit"))
+      call <- own_call("mixed_fit")
+      fit_mixed_panel(panel, analysis$covariance, nodes = analysis$nodes, call = call)
     },
     "Joint model" = function() {
       if (!length(panel$auxiliaries)) abort("It needs an `auxiliary`.")

@@ -20,10 +20,13 @@ plot_forest <- function(x, terms) {
       data = table[!duplicated(table[c("term", "scale")]), ], plot_aes(xintercept = "estimate"),
       colour = plot_grey, linetype = "dotted"
     ) +
-    ggplot2::geom_pointrange(plot_aes(xmin = "conf.low", xmax = "conf.high"), colour = plot_colours[1L]) +
+    ggplot2::geom_pointrange(plot_aes(xmin = "conf.low", xmax = "conf.high"),
+      colour = plot_colours[1L]
+    ) +
+    ggplot2::scale_x_continuous(n.breaks = 4L) +
     ggplot2::labs(
       x = paste0("Estimate, with ", 100 * x$level, "% interval"), y = NULL,
-      caption = paste0("The dotted line marks the first estimate", if (blocks) " of each block", ".")
+      caption = paste0("Dotted line: the first estimate", if (blocks) " of each block", ".")
     ) +
     plot_theme()
   if (blocks) {
@@ -46,8 +49,12 @@ plot_trajectories <- function(x, by) {
   group <- attr(courses[[1L]], "by")
   label <- ggplot2::as_labeller(function(level) paste(group, "=", level))
   ggplot2::ggplot(curves, plot_aes(x = "time")) +
-    ggplot2::geom_line(plot_aes(y = "fitted", colour = "method", linetype = "method"), linewidth = 0.7) +
-    ggplot2::geom_point(plot_aes(y = "observed"), courses[[1L]], shape = 1L, size = 2.2, na.rm = TRUE) +
+    ggplot2::geom_line(plot_aes(y = "fitted", colour = "method", linetype = "method"),
+      linewidth = 0.7
+    ) +
+    ggplot2::geom_point(plot_aes(y = "observed"), courses[[1L]],
+      shape = 1L, size = 2.2, na.rm = TRUE
+    ) +
     (if (!is.null(group)) ggplot2::facet_wrap("group", labeller = label)) +
     visit_axis(panel) +
     ggplot2::labs(

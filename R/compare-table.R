@@ -61,7 +61,8 @@ as_own_fit <- function(fit, level) {
 #' @noRd
 method_facts <- function(fit, method) {
   facts <- list(
-    method = method, scale = "Mean", subjects = NA_integer_, outcomes = NA_integer_, converged = TRUE
+    method = method, scale = "Mean", subjects = NA_integer_, outcomes = NA_integer_,
+    converged = TRUE
   )
   if (!inherits(fit, "auxlong_fit")) {
     facts$outcomes <- tryCatch(as.integer(nobs(fit))[1L], error = function(failure) NA_integer_)
@@ -108,7 +109,9 @@ shown_terms <- function(x, terms) {
   if (is.null(terms)) {
     return(if (length(all) > 1L) setdiff(all, "(Intercept)") else all)
   }
-  if (!is.character(terms) || !length(terms)) abort("`terms` must name some of ", quoted(all, 20L), ".")
+  if (!is.character(terms) || !length(terms)) {
+    abort("`terms` must name some of ", quoted(all, 20L), ".")
+  }
   check_terms(terms, all, "terms")
   terms
 }
@@ -119,7 +122,8 @@ print.auxlong_comparison <- function(x, terms = NULL, digits = 4L, ...) {
   terms <- shown_terms(x, terms)
   if (!is.null(x$panel)) {
     say("Comparison of methods: ", deparse1(x$panel$formula))
-    print_panel(x$panel, cohort = if (is.null(x$panel$follow_up)) "immortal" else "none", mmrm = x$mmrm)
+    cohort <- if (is.null(x$panel$follow_up)) "immortal" else "none"
+    print_panel(x$panel, cohort = cohort, mmrm = x$mmrm)
   }
   if (!is.null(x$test)) print_test_briefly(x$test)
   print_comparison(x, terms, digits)
@@ -166,13 +170,14 @@ comparison_notes <- function(x) {
   c(
     paste0(names(imputed), ": ", vapply(imputed, describe_imputation, ""), recycle0 = TRUE),
     if (length(setdiff(x$methods$scale, "Mean")) > 1L) {
-      "Subject-specific and population-averaged coefficients differ by nature: compare within a block."
+      "Subject-specific and population-averaged coefficients differ: compare within a block."
     },
     describe_samples(x$methods),
     if (!is.null(x$panel$follow_up)) {
       paste0(
         "Weighting and the GEE describe those still under follow-up (",
-        quoted(x$panel$follow_up_names), "); the others, a cohort in which nobody dies or leaves it."
+        quoted(x$panel$follow_up_names),
+        "); the others, a cohort in which nobody dies or leaves it."
       )
     },
     paste0(names(x$skipped), " could not be applied. ", x$skipped, recycle0 = TRUE),
@@ -190,10 +195,12 @@ describe_samples <- function(methods) {
   }
   methods <- methods[!is.na(methods$outcomes), ]
   samples <- unlist(Map(function(outcomes, subjects) {
-    paste0(counted(outcomes, "outcome"), if (!is.na(subjects)) paste(" of", counted(subjects, "subject")))
+    whose <- if (!is.na(subjects)) paste(" of", counted(subjects, "subject"))
+    paste0(counted(outcomes, "outcome"), whose)
   }, methods$outcomes, methods$subjects))
   users <- vapply(split(methods$method, factor(samples, unique(samples))), quoted, "", Inf, "")
-  paste0("Note: The methods used different samples. ", paste0(users, ": ", names(users), ".", collapse = " "))
+  sentences <- paste0(users, ": ", names(users), ".", collapse = " ")
+  paste("Note: The methods used different samples.", sentences)
 }
 
 #' @rdname compare_methods

@@ -57,7 +57,8 @@ new_analyst <- function(panel, cells, analysis) {
 #' @param analyst List from [new_analyst()].
 #' @inheritParams new_analyst
 #' @return List: `estimates` (all parameters, by imputation), the mean covariance `within` of the
-#'   coefficients and any cut points, which come first, and how many fits `failed` or were `singular`.
+#'   coefficients and any cut points, which come first, and how many fits `failed` or were
+#'   `singular`.
 #' @noRd
 analyse_imputed <- function(analyst, cells) {
   found <- engine("impute_analyse", c(analyst[c("kind", "model")], cells), function(code, index) {
@@ -153,7 +154,7 @@ population_mean.auxlong_mi <- function(fit, outcome) {
     return(NextMethod())
   }
   mixed <- fit$complete_fit
-  mixed$solution$estimates <- fit$parameters$means
+  mixed$solution$estimates <- fit$all_parameters$estimates
   mixed[c("panel", "responses")] <- list(fit$panel, list(fit$panel$outcome))
   population_mean(mixed, outcome)
 }

@@ -113,7 +113,8 @@ long_table <- function(panel, data, names = base::names(data)) {
       return(known_column(column, .subset2(panel$data, name), source, rows, panel))
     }
     if (length(added) && is.atomic(column) && !name %in% measured) {
-      source[rows[added]] <- panel$row[determining_source(take_rows(column, panel$row), panel)[added]]
+      alike <- determining_source(take_rows(column, panel$row), panel)
+      source[rows[added]] <- panel$row[alike[added]]
     }
     if (is.data.frame(column)) column[source, , drop = FALSE] else take_rows(column, source)
   })

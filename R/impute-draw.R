@@ -121,10 +121,10 @@ draw_imputations <- function(imputer, count, done = 0L) {
   )
   task <- if (imputer$route == "joint") "impute_jointly" else "impute"
   drawn <- engine(task, c(imputer$job, run), function(code, index) {
-    "The imputation model cannot be fitted to these data. Look for extreme values, or use fewer terms."
+    "The imputation model cannot be fitted. Look for extreme values, or use fewer terms."
   })
   if (!isTRUE(abs(sum(drawn$cells[[1L]]$values)) < 1e150)) {
-    abort("Some imputed outcomes are too large to compute with. Look for extreme values or `delta`.")
+    abort("Some imputed outcomes are too large to compute with. Is a value or `delta` extreme?")
   }
   drawn
 }
@@ -196,7 +196,7 @@ imputation_problems <- function(imputer, drawn, panel) {
 #' @inheritParams imputation_problems
 #' @noRd
 imputation_notes <- function(imputer, drawn, panel) {
-  regressed <- imputer$route %in% c("sequential", "chained")
+  regressed <- imputer$route %in% c("sequential", "chained") && length(panel$auxiliaries) > 0L
   note <- function(variables, text) {
     if (length(variables)) paste0("To impute ", variable_list(variables, drawn, panel), text)
   }
@@ -205,9 +205,10 @@ imputation_notes <- function(imputer, drawn, panel) {
     note(drawn$averaged, ", distant visits entered through their means."),
     note(drawn$few, ", the slopes needed a prior, as few subjects have data there."),
     if (regressed) {
-      unlist(Map(unused_visits, panel$auxiliaries, imputer$job$responses[-1L], list(panel)), use.names = FALSE)
+      series <- imputer$job$responses[-1L]
+      unlist(Map(unused_visits, panel$auxiliaries, series, list(panel)), use.names = FALSE)
     },
-    if (imputer$route == "sequential" && length(panel$auxiliaries) && min(panel$sizes) < max(panel$sizes)) {
+    if (regressed && imputer$route == "sequential" && min(panel$sizes) < max(panel$sizes)) {
       "A later visit's auxiliaries were used only where nobody's follow-up ends before it."
     }
   )

@@ -15,7 +15,8 @@
 #'   at each visit is imputed in turn from all the others, for `iterations` rounds.
 #' * `"joint"`, for irregular times or a visit that hardly anybody attended. The parameters of the
 #'   default [joint_fit()] are drawn from their large-sample posterior, then each subject's
-#'   effects, then the outcomes. It is only as good as that model.
+#'   effects, then the outcomes. It is only as good as that model, and it fills in only the rows
+#'   that exist: unlike the joint fit, it does not correct for leaving the study without a row.
 #' * `"pmm"`, predictive mean matching, for skewed or bounded scores. As `"sequential"` or
 #'   `"chained"`, but each value is copied from one of the five subjects with the nearest predicted
 #'   mean. It cannot go beyond the values seen, so it corrects too little where those who leave are
@@ -131,7 +132,7 @@ imputation_settings <- function(m = NULL, method = "auto", iterations = NULL, ga
 #' @noRd
 impute_panel <- function(panel, data, settings, analysis, call = NULL) {
   imputer <- new_imputer(panel, settings, analysis)
-  pilot <- draw_until_converged(imputer, if (is.null(settings[["m"]])) pilot_imputations else settings[["m"]])
+  pilot <- draw_until_converged(imputer, c(settings[["m"]], pilot_imputations)[1L])
   imputer$iterations <- pilot$iterations
   cells <- pilot$cells
   analyst <- new_analyst(panel, cells[[1L]], analysis)
@@ -148,7 +149,8 @@ impute_panel <- function(panel, data, settings, analysis, call = NULL) {
   fit <- new_fit("auxlong_mi", setNames(nm = analyst$terms), NA, panel, call,
     data = data, method = imputer$name, imputer = imputer[setdiff(names(imputer), "job")],
     analysis = analysis, imputed = cells, chains = pilot$chains, complete_fit = analyst$fit,
-    problems = problems, notes = c(imputation_notes(imputer, pilot, panel), analysis_notes(analyses))
+    problems = problems,
+    notes = c(imputation_notes(imputer, pilot, panel), analysis_notes(analyses))
   )
   fit <- with_pooled(fit, analyses)
   fit$converged <- fit$converged && !isFALSE(pilot$chains$converged) && !isFALSE(imputer$converged)
@@ -166,9 +168,9 @@ with_pooled <- function(fit, analyses) {
   block <- function(x) matrix(x[fixed, fixed], length(terms), dimnames = list(terms, terms))
   fit$coefficients <- setNames(pooled$estimates[fixed], terms)
   fit[c("vcov", "within", "between")] <- lapply(pooled[c("total", "within", "between")], block)
-  fit$estimates <- structure(t(analyses$estimates[fixed, , drop = FALSE]), dimnames = list(NULL, terms))
+  fit$estimates <- `colnames<-`(t(analyses$estimates[fixed, , drop = FALSE]), terms)
   fit$m <- ncol(analyses$estimates)
   fit$converged <- analyses$failed == 0L
-  fit$parameters <- list(means = rowMeans(analyses$estimates), covariance = pooled$total)
+  fit$all_parameters <- list(estimates = rowMeans(analyses$estimates), covariance = pooled$total)
   fit
 }

@@ -42,7 +42,8 @@ print.auxlong_mi <- function(x, digits = 4L, ...) {
     say(
       "The fraction of missing information is at most ", sprintf("%.2f", max(table$fmi)),
       ", and the Monte Carlo error at most ",
-      sprintf("%.0f", ceiling(100 * max(table$mc.error / table$std.error))), "% of a standard error."
+      sprintf("%.0f", ceiling(100 * max(table$mc.error / table$std.error))),
+      "% of a standard error."
     )
   }
   for (problem in x$problems) say("Warning: ", problem)
@@ -107,8 +108,8 @@ pooled_cuts <- function(fit) {
   if (fit$panel$outcome$family == "ordinal") {
     cuts <- length(fit$coefficients) + seq_along(levels[-1L])
     wald_table(
-      paste0(levels[-length(levels)], "|", levels[-1L]), fit$parameters$means[cuts],
-      sqrt(diag(fit$parameters$covariance)[cuts])
+      paste0(levels[-length(levels)], "|", levels[-1L]), fit$all_parameters$estimates[cuts],
+      sqrt(diag(fit$all_parameters$covariance)[cuts])
     )
   }
 }
@@ -160,7 +161,8 @@ describe_shift <- function(fit) {
     paste0(
       "Departure from A-MAR: ", counted(length(shifts), "imputed outcome"),
       if (!fit$imputer$gaps) " after dropout", " shifted by ",
-      paste(unique(signif(range(shifts), 4L)), collapse = " to "), ", ", delta_scale(fit$panel$outcome),
+      paste(unique(signif(range(shifts), 4L)), collapse = " to "), ", ",
+      delta_scale(fit$panel$outcome),
       if (fit$imputer$carry) "; each shift feeds the later visits", "."
     )
   }

@@ -13,14 +13,16 @@ plot_imputed <- function(fit) {
   outcome <- panel$outcome
   seen <- which(!is.na(outcome$values))
   cells <- fit$imputed[[1L]]
-  imputed <- cells$values[, seq_len(min(fit$m, 20L, 1 + 1e6 %/% max(length(cells$rows), 1))), drop = FALSE]
+  shown <- min(fit$m, 20L, 1 + 1e6 %/% max(length(cells$rows), 1))
+  imputed <- cells$values[, seq_len(shown), drop = FALSE]
   values <- data.frame(
     time = time_groups(panel)[c(seen, rep(cells$rows, ncol(imputed)))],
     value = c(outcome$values[seen], imputed),
     kind = factor(rep(1:2, c(length(seen), length(imputed))), 1:2, c("Observed", "Imputed"))
   )
-  layers <- if (is.null(outcome$levels)) box_layers(values, outcome) else share_layers(values, outcome)
-  layers + ggplot2::labs(x = panel$time_name, fill = NULL, colour = NULL) + plot_theme()
+  layers <- if (is.null(outcome$levels)) box_layers else share_layers
+  layers(values, outcome) + ggplot2::labs(x = panel$time_name, fill = NULL, colour = NULL) +
+    plot_theme()
 }
 
 #' Each row's visit or, with irregular times, its sixth of them, as a factor
@@ -80,12 +82,15 @@ plot_chains <- function(fit) {
   lines <- function(values) {
     at <- arrayInd(seq_along(values), c(length(shown), ncol(values), length(values)))
     data.frame(
-      variable = factor(labels, labels)[at[, 1L]], round = at[, 2L], chain = at[, 3L], mean = c(values)
+      variable = factor(labels, labels)[at[, 1L]], round = at[, 2L], chain = at[, 3L],
+      mean = c(values)
     )
   }
-  ggplot2::ggplot(lines(chains$traces[shown, , , drop = FALSE]), plot_aes(x = "round", y = "mean")) +
+  single <- lines(chains$traces[shown, , , drop = FALSE])
+  overall <- lines(chains$means[shown, , drop = FALSE])
+  ggplot2::ggplot(single, plot_aes(x = "round", y = "mean")) +
     ggplot2::geom_line(plot_aes(group = "chain"), colour = plot_grey, alpha = 0.5) +
-    ggplot2::geom_line(data = lines(chains$means[shown, , drop = FALSE]), colour = plot_colours[1L], linewidth = 1) +
+    ggplot2::geom_line(data = overall, colour = plot_colours[1L], linewidth = 1) +
     ggplot2::facet_wrap("variable", scales = "free_y") +
     ggplot2::scale_x_continuous(breaks = function(limits) unique(round(pretty(limits)))) +
     ggplot2::labs(

@@ -154,7 +154,8 @@ print.auxlong_tipping <- function(x, digits = 4L, ...) {
     "; ", counted(x$m, "imputation"), ".\n"
   )
   table <- x$table
-  table$term <- paste0("delta = ", format(table$delta), ifelse(table$converged, "", " (not converged)"))
+  marks <- ifelse(table$converged, "", " (not converged)")
+  table$term <- paste0("delta = ", format(table$delta), marks)
   print_coefficients(table, digits, x$level)
   cat("\n")
   say(describe_tipping(x))
@@ -170,7 +171,8 @@ describe_tipping <- function(x) {
   number <- function(values) format_values(signif(values, 3L))
   others <- setdiff(x$changes, x$tipping_point)
   paste0(
-    "At delta = 0 the ", 100 * x$level, "% interval ", if (excludes) "excludes" else "includes", " zero. ",
+    "At delta = 0 the ", 100 * x$level, "% interval ",
+    if (excludes) "excludes" else "includes", " zero. ",
     if (is.na(x$tipping_point)) {
       paste0(
         "That holds for every delta from ", number(min(x$table$delta)), " to ",
@@ -179,7 +181,7 @@ describe_tipping <- function(x) {
     } else {
       paste0("That changes at delta = ", number(x$tipping_point), ", the tipping point.")
     },
-    if (length(others)) paste0(" The conclusion also changes at ", quoted(number(others), mark = ""), ".")
+    if (length(others)) paste0(" It changes again at ", quoted(number(others), mark = ""), ".")
   )
 }
 
@@ -196,14 +198,16 @@ tidy.auxlong_tipping <- function(x, ...) x$table
 plot.auxlong_tipping <- function(x, ...) {
   ggplot2::ggplot(x$table[x$table$converged, ], plot_aes(x = "delta", y = "estimate")) +
     ggplot2::geom_hline(yintercept = 0, colour = plot_grey) +
-    ggplot2::geom_ribbon(plot_aes(ymin = "conf.low", ymax = "conf.high"), fill = plot_colours[1L], alpha = 0.18) +
+    ggplot2::geom_ribbon(plot_aes(ymin = "conf.low", ymax = "conf.high"),
+      fill = plot_colours[1L], alpha = 0.18
+    ) +
     ggplot2::geom_line(colour = plot_colours[1L]) +
     ggplot2::geom_point(data = x$table[x$table$delta == 0, ], colour = plot_colours[1L], size = 2) +
     ggplot2::geom_vline(xintercept = x$changes, colour = plot_colours[2L], linetype = "dashed") +
     ggplot2::labs(
       x = paste0("Shift of the imputed outcomes (delta), ", x$scale),
       y = paste0(x$term, ", with ", 100 * x$level, "% interval"),
-      caption = paste(strwrap(describe_tipping(x), 90L), collapse = "\n")
+      caption = paste(strwrap(describe_tipping(x), 70L), collapse = "\n")
     ) +
     plot_theme()
 }

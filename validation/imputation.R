@@ -2,8 +2,8 @@
 # Rscript validation/imputation.R [replicates] [pattern of the designs' names]
 #
 # The target is the mean estimate of the same analysis on the complete data. A cell passes if its
-# bias is within three Monte Carlo errors plus 5% of the outcome-only bias, and its coverage is 93 to
-# 97%. To save time there are five imputations and five rounds of chained equations.
+# bias is within three Monte Carlo errors plus 5% of the outcome-only bias, and its coverage is 93
+# to 97%. To save time there are five imputations and five rounds of chained equations.
 
 library(auxlong)
 source("validation/designs/amar.R")
@@ -18,7 +18,8 @@ results <- "validation/results/imputation.csv"
 #' @param variant String for its name, or `NULL`.
 #' @param change Function that alters the simulated data.
 #' @param ... The analysis model's `covariance` or `correlation`.
-design <- function(outcome, visits, monotone, methods = "auto", variant = NULL, change = identity, ...) {
+design <- function(outcome, visits, monotone, methods = "auto", variant = NULL, change = identity,
+                   ...) {
   pattern <- if (monotone) "monotone" else "gaps"
   list(
     name = paste(c(outcome, paste(visits, "visits"), pattern, variant), collapse = ", "),
@@ -37,8 +38,8 @@ leavers <- function(data) {
 }
 
 grid <- expand.grid(
-  monotone = c(TRUE, FALSE), outcome = c("gaussian", "binary", "count", "ordinal"), visits = c(2L, 6L),
-  stringsAsFactors = FALSE
+  monotone = c(TRUE, FALSE), outcome = c("gaussian", "binary", "count", "ordinal"),
+  visits = c(2L, 6L), stringsAsFactors = FALSE
 )
 designs <- unname(Map(function(outcome, visits, monotone) {
   others <- if (outcome == "gaussian") c("joint", "pmm", if (monotone) "propensity")

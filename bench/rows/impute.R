@@ -6,7 +6,8 @@
 #' @param covariates Character vector.
 wide_cohort <- function(d, covariates) {
   wide <- function(name) matrix(d[[name]], ncol = nlevels(d$visit), byrow = TRUE)
-  list(long = d, wide = data.frame(d[d$visit == 1, covariates, drop = FALSE], z = wide("z"), y = wide("y")))
+  baseline <- d[d$visit == 1, covariates, drop = FALSE]
+  list(long = d, wide = data.frame(baseline, z = wide("z"), y = wide("y")))
 }
 
 #' mice's Bayesian linear regressions: one monotone pass, or else chained equations
@@ -16,7 +17,8 @@ mice_imputations <- function(wide, iterations = NULL) {
   predictors <- mice::make.predictorMatrix(wide)
   if (is.null(iterations)) predictors[upper.tri(predictors)] <- 0
   mice::mice(wide,
-    m = 50, method = "norm", predictorMatrix = predictors, maxit = max(iterations, 1), printFlag = FALSE
+    m = 50, method = "norm", predictorMatrix = predictors, maxit = max(iterations, 1),
+    printFlag = FALSE
   )
 }
 
@@ -40,7 +42,8 @@ monotone_row <- function(name, title, formula, data, covariates) {
   }
   bench_row(name, title, data,
     fit = function(d) mi_auxiliary(formula, d, auxiliary = ~z, time = "t", m = 50),
-    peers = list(mice = peer(c("mice", "lme4"), by_mice, function(pooled) sapply(pooled, `[[`, "qbar"),
+    peers = list(mice = peer(c("mice", "lme4"), by_mice,
+      function(pooled) sapply(pooled, `[[`, "qbar"),
       target = 100, tolerance = 0.4, prepare = function(d) wide_cohort(d, covariates)
     ))
   )
@@ -60,7 +63,7 @@ bench_row("impute-chained", "Chained equations, 50 imputations of 10 rounds, 100
     transform(d, y = replace(y, runif(6000) < 0.05, NA), z = replace(z, runif(6000) < 0.1, NA))
   },
   fit = function(d) {
-    mi_auxiliary(y ~ t * arm + age + (1 | id), d, auxiliary = ~z, time = "t", m = 50, iterations = 10)
+    mi_auxiliary(y ~ t * arm + age + (1 | id), d, ~z, time = "t", m = 50, iterations = 10)
   },
   answer = function(fit) mean(sapply(1:50, function(k) completed(fit, k)$y)),
   scale = function(fit) sqrt(vcov(fit)[1L, 1L]),

@@ -32,5 +32,7 @@ imputed_outcomes <- function(fit) fit$imputed[[1L]]$values
 #' One row for each subject, with columns such as `y.0`
 #' @param d Data frame from `dropout_trial()`.
 wide_trial <- function(d) {
-  reshape(d[c("id", "time", "arm", "y", "z")], v.names = c("y", "z"), idvar = "id", direction = "wide")
+  reshape(
+    d[c("id", "time", "arm", "y", "z")], v.names = c("y", "z"), idvar = "id", direction = "wide"
+  )
 }

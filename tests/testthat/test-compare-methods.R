@@ -18,7 +18,9 @@ test_that("each row is that of the method called by itself", {
   columns <- c("term", "estimate", "std.error", "df", "p.value")
   expected <- do.call(rbind, lapply(alone, function(fit) tidy(fit, contrast = effect)[columns]))
   expect_equal(tidy(all)[columns], expected)
-  expect_identical(tidy(all)$method, c("Outcome only", "Joint model", "Multiple imputation", "Weighting"))
+  expect_identical(
+    tidy(all)$method, c("Outcome only", "Joint model", "Multiple imputation", "Weighting")
+  )
   expect_equal(all$test$p.value, amar_test(trial_formula, trial, ~z)$p.value)
   expect_equal(unname(coef(all)[1, ]), expected$estimate)
   expect_identical(nrow(tidy(all, contrast = NULL)), 16L)
@@ -47,7 +49,9 @@ test_that("a method that does not apply is named with the reason", {
 
 test_that("an MMRM reaches the imputation and the joint model", {
   all <- seeded_comparison(trial, covariance = "unstructured")
-  expect_equal(coef(all)[, "Multiple imputation"], coef(seeded_mi(trial, covariance = "unstructured")))
+  expect_equal(
+    coef(all)[, "Multiple imputation"], coef(seeded_mi(trial, covariance = "unstructured"))
+  )
   expect_identical(all$fits[["Joint model"]]$association, "unstructured")
 })
 

@@ -24,7 +24,9 @@ test_that("later visits are imputed from the imputed earlier ones and all auxili
   fit <- seeded_mi(d, m = 1000)
   draws <- imputed_outcomes(fit)
   expect_identical(fit$method, "sequential")
-  expect_lt(max(abs(rowMeans(draws) - expected[is.na(d$y)]) / apply(draws, 1, sd)), 4.5 / sqrt(1000))
+  expect_lt(
+    max(abs(rowMeans(draws) - expected[is.na(d$y)]) / apply(draws, 1, sd)), 4.5 / sqrt(1000)
+  )
 })
 
 test_that("chained equations agree with the multivariate normal likelihood", {
@@ -48,7 +50,8 @@ test_that("the joint model's draws centre on the conditional mean of a mixed mod
   draws <- imputed_outcomes(fit)
   reference <- lme4::lmer(trial_formula, d, REML = FALSE)
   seen <- ave(!is.na(d$y), d$id, FUN = sum)[is.na(d$y)]
-  variance <- sigma(reference)^2 + 1 / (1 / lme4::VarCorr(reference)$id[1] + seen / sigma(reference)^2)
+  error <- sigma(reference)^2
+  variance <- error + 1 / (1 / lme4::VarCorr(reference)$id[1] + seen / error)
   expect_identical(fit$method, "joint")
   expect_lt(max(abs(rowMeans(draws) - predict(reference, d[is.na(d$y), ])) / sqrt(variance)), 0.25)
   expect_equal(mean(apply(draws, 1, var) / variance), 1, tolerance = 0.04)
@@ -133,7 +136,9 @@ test_that("many visits with few subjects, and collinear auxiliaries, still imput
 
 test_that("a category seen only among the dropouts is flagged, and adds uncertainty", {
   d <- dropout_trial(200, 2)
-  d$place <- factor(ifelse(is.na(d$y) & d$id %% 3 > 0, "hospital", ifelse(d$z > 0, "flat", "house")))
+  d$place <- factor(
+    ifelse(is.na(d$y) & d$id %% 3 > 0, "hospital", ifelse(d$z > 0, "flat", "house"))
+  )
   expect_warning(fit <- seeded_mi(d, auxiliary = ~place, m = 200), "nobody with data")
   spread <- tapply(apply(imputed_outcomes(fit), 1, sd), d$place[is.na(d$y)] == "hospital", mean)
   expect_gt(spread[["TRUE"]], 1.25 * spread[["FALSE"]])
@@ -151,7 +156,8 @@ test_that("incomplete auxiliaries of every type are imputed within their range",
   )
   full <- completed(fit, 3)
   expect_false(anyNA(full))
-  expect_identical(lapply(full[c("kind", "grade", "smoker")], class), lapply(d[c("kind", "grade", "smoker")], class))
+  categorical <- c("kind", "grade", "smoker")
+  expect_identical(lapply(full[categorical], class), lapply(d[categorical], class))
   expect_identical(full$.imputed_kind, is.na(d$kind))
   expect_true(all(full$falls >= 0 & full$falls %% 1 == 0))
   expect_true(all(tapply(full$smoker, full$id, var) == 0))

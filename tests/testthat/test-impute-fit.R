@@ -37,7 +37,9 @@ test_that("completed() keeps the user's order and flags what was imputed", {
   full <- completed(fit, 10)
   expect_identical(full$.imputed, is.na(d$y))
   expect_equal(replace(full$y, full$.imputed, NA), d$y)
-  expect_equal(full[c("id", "time", "arm", "z")], d[c("id", "time", "arm", "z")], ignore_attr = "row.names")
+  expect_equal(
+    full[c("id", "time", "arm", "z")], d[c("id", "time", "arm", "z")], ignore_attr = "row.names"
+  )
   expect_identical(dim(imputed_outcomes(fit)), c(sum(is.na(d$y)), 10L))
   expect_error(completed(fit, 11), "at most 10", class = "auxlong_error")
 
@@ -68,14 +70,20 @@ test_that("the method suits the data, and an invalid one is refused", {
   unattended <- seeded_mi(trial, schedule = c(0, 0.5, 1, 2))
   expect_identical(unattended$method, "joint")
   expect_identical(sum(completed(unattended)$time == 0.5), 150L)
-  expect_error(method(gapped, method = "sequential"), "followed by a return", class = "auxlong_error")
-  expect_error(method(trial, method = "pmm", schedule = FALSE), "irregular", class = "auxlong_error")
+  expect_error(
+    method(gapped, method = "sequential"), "followed by a return", class = "auxlong_error"
+  )
+  expect_error(
+    method(trial, method = "pmm", schedule = FALSE), "irregular", class = "auxlong_error"
+  )
   gee <- seeded_mi(gapped, formula = y ~ time, id = "id", correlation = "ar1", schedule = FALSE)
   expect_output(print(gee), "joint mixed")
 })
 
 test_that("bad arguments and a skewed auxiliary are named", {
-  refused <- function(pattern, ...) expect_error(seeded_mi(trial, ...), pattern, class = "auxlong_error")
+  refused <- function(pattern, ...) {
+    expect_error(seeded_mi(trial, ...), pattern, class = "auxlong_error")
+  }
   refused("`m`", m = 1)
   refused("not both", covariance = "unstructured", correlation = "ar1")
   refused("filter `data`", subset = arm == "drug")
@@ -92,7 +100,8 @@ test_that("a saved fit prints, plots and completes", {
   expect_output(print(summary(fit)), "chained equations.*Monte Carlo error.*drift")
   expect_identical(completed(fit), completed(seeded_mi(gapped)))
   boxes <- ggplot2::layer_data(plot(fit))
-  expect_equal(max(boxes$middle), max(tapply(imputed_outcomes(fit), rep(gapped$time[is.na(gapped$y)], 10), median)))
+  times <- rep(gapped$time[is.na(gapped$y)], 10)
+  expect_equal(max(boxes$middle), max(tapply(imputed_outcomes(fit), times, median)))
   expect_identical(nrow(ggplot2::layer_data(plot(fit, "chains"))), 2L * 10L * 10L)
   expect_error(plot(seeded_mi(trial), "chains"), "no chains", class = "auxlong_error")
 })

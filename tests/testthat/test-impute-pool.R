@@ -20,7 +20,9 @@ test_that("pooling equals mice's over lmerTest's fits", {
 test_that("a pooled GEE equals mice::pool() of geepack's fits to as_mids()", {
   skip_if_not_installed("mice")
   skip_if_not_installed("geepack")
-  fit <- seeded_mi(transform(trial, y = as.integer(y > 0)), family = binomial(), correlation = "exchangeable")
+  fit <- seeded_mi(
+    transform(trial, y = as.integer(y > 0)), family = binomial(), correlation = "exchangeable"
+  )
   fits <- with(as_mids(fit), geepack::geeglm(y ~ time * arm, binomial,
     id = id, corstr = "exchangeable", control = geepack::geese.control(epsilon = 1e-10)
   ))
@@ -62,7 +64,9 @@ test_that("the test of several terms is D1", {
   # Li, Raghunathan and Rubin's statistic, and their degrees of freedom for large samples
   within <- fit$within[tested, tested]
   increase <- (1 + 1 / 8) * mean(diag(cov(fit$estimates[, tested]) %*% solve(within)))
-  expect_equal(unname(test$statistic), mahalanobis(coef(fit)[tested], FALSE, within) / 3 / (1 + increase))
+  expect_equal(
+    unname(test$statistic), mahalanobis(coef(fit)[tested], FALSE, within) / 3 / (1 + increase)
+  )
   expect_equal(reiter_df(increase, 3, 8, Inf), 4 + 17 * (1 + (1 - 2 / 21) / increase)^2)
   expect_equal(reiter_df(increase, 3, 8, 1e9), reiter_df(increase, 3, 8, Inf), tolerance = 1e-5)
   expect_lt(test$parameter[["df2"]], min(234, reiter_df(increase, 3, 8, Inf)))

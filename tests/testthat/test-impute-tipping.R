@@ -28,7 +28,9 @@ test_that("a carried shift passes through the regression on the earlier visit", 
     }
     expect_equal(rowMeans(carried(2) - carried(1)), 1 + second * slope, tolerance = 0.02)
   }
-  expect_error(seeded_mi(trial, delta = 1, carry = TRUE, method = "joint"), "`carry`", class = "auxlong_error")
+  expect_error(
+    seeded_mi(trial, delta = 1, carry = TRUE, method = "joint"), "`carry`", class = "auxlong_error"
+  )
 })
 
 test_that("delta acts on the linear predictor of discrete outcomes, with common random numbers", {
@@ -45,7 +47,10 @@ test_that("delta acts on the linear predictor of discrete outcomes, with common 
     expect_equal(qlogis(mean(shifted)) - qlogis(mean(plain)), 1, tolerance = 0.1)
   }
   d$y <- replace(rpois(3000, 4), missed, NA)
-  expect_equal(mean(draws(log(2), family = poisson())) / mean(draws(0, family = poisson())), 2, tolerance = 0.02)
+  expect_equal(
+    mean(draws(log(2), family = poisson())) / mean(draws(0, family = poisson())), 2,
+    tolerance = 0.02
+  )
   expect_error(draws(1, family = poisson(), method = "pmm"), "copies", class = "auxlong_error")
 })
 
