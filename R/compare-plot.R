@@ -56,7 +56,7 @@ plot_trajectories <- function(x, by) {
       shape = 1L, size = 2.2, na.rm = TRUE
     ) +
     (if (!is.null(group)) ggplot2::facet_wrap("group", labeller = label)) +
-    visit_axis(panel) +
+    schedule_axis(panel) +
     ggplot2::labs(
       x = panel$time_name, y = mean_label(panel$outcome), colour = NULL, linetype = NULL,
       caption = "Lines: the fitted mean of everyone. Circles: the mean of those who were seen."

@@ -123,7 +123,8 @@ Under \code{"full"}, a Gaussian outcome's coefficients keep their meaning only i
 discrete auxiliary averages zero at every covariate value. A wrong model can break that, as when
 the auxiliary acts on the outcome directly. So the term's posterior mean is regressed on the
 outcome's design; if the result differs from zero (p < 0.01), it is added to the coefficients
-and its variance to theirs, and the printout says so. The likelihood is unchanged.
+and its variance to theirs, and the printout says so. The likelihood is unchanged. The default
+model of an ordinal auxiliary, which cannot match each visit's shares, is recentred untested.
 }
 
 \section{Limits}{

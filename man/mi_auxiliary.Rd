@@ -112,7 +112,8 @@ Parameters are drawn afresh for each imputation.
 at each visit is imputed in turn from all the others, for \code{iterations} rounds.
 \item \code{"joint"}, for irregular times or a visit that hardly anybody attended. The parameters of the
 default \code{\link[=joint_fit]{joint_fit()}} are drawn from their large-sample posterior, then each subject's
-effects, then the outcomes. It is only as good as that model.
+effects, then the outcomes. It is only as good as that model, and it fills in only the rows
+that exist: unlike the joint fit, it does not correct for leaving the study without a row.
 \item \code{"pmm"}, predictive mean matching, for skewed or bounded scores. As \code{"sequential"} or
 \code{"chained"}, but each value is copied from one of the five subjects with the nearest predicted
 mean. It cannot go beyond the values seen, so it corrects too little where those who leave are

@@ -41,15 +41,15 @@ grid <- expand.grid(
   monotone = c(TRUE, FALSE), outcome = c("gaussian", "binary", "count", "ordinal"),
   visits = c(2L, 6L), stringsAsFactors = FALSE
 )
-designs <- unname(Map(function(outcome, visits, monotone) {
-  others <- if (outcome == "gaussian") c("joint", "pmm", if (monotone) "propensity")
-  design(outcome, visits, monotone, c("auto", others))
-}, grid$outcome, grid$visits, grid$monotone))
-designs <- c(designs, list(
+designs <- c(unname(Map(design, grid$outcome, grid$visits, grid$monotone)), list(
   design("gaussian", 6L, FALSE, variant = "irregular", change = irregular),
   design("gaussian", 6L, FALSE, variant = "leavers", change = leavers),
   design("gaussian", 6L, TRUE, variant = "MMRM", covariance = "unstructured"),
   design("binary", 6L, TRUE, variant = "GEE", correlation = "exchangeable"),
+  design("gaussian", 2L, TRUE, c("joint", "pmm", "propensity"), "options"),
+  design("gaussian", 2L, FALSE, c("joint", "pmm"), "options"),
+  design("gaussian", 6L, TRUE, c("joint", "pmm", "propensity"), "options"),
+  design("gaussian", 6L, FALSE, c("joint", "pmm"), "options"),
   design("binary", 6L, FALSE, variant = "irregular", change = irregular),
   design("count", 6L, FALSE, variant = "irregular", change = irregular),
   design("ordinal", 6L, FALSE, variant = "irregular", change = irregular)
@@ -94,7 +94,7 @@ run_design <- function(design) {
 # Each design's rows are saved as they come, and replace its earlier ones.
 for (each in designs) {
   rows <- run_design(each)
-  print(rows, row.names = FALSE, digits = 3L, width = 150L)
+  print(rows, row.names = FALSE, digits = 3L)
   saved <- if (file.exists(results)) read.csv(results)
   write.csv(rbind(saved[saved$design != each$name, ], rows), results, row.names = FALSE)
 }

@@ -34,7 +34,9 @@ test_that("under a link the population-averaged methods stand apart", {
   expect_identical(averaged, c("Unweighted GEE", "Weighting"))
   expect_output(print(all), "time \\(subject-specific\\).*time \\(population-averaged\\)")
   # On the outcome's own scale, the methods that correct the bias agree again.
-  curves <- plot(all, "trajectories")$data
+  picture <- plot(all, "trajectories")
+  expect_equal(ggplot2::layer_scales(picture)$x$breaks, 0:2)
+  curves <- picture$data
   last <- with(curves[curves$time == 2, ], tapply(fitted, method, mean))
   expect_lt(diff(range(last[c("Joint model", "Multiple imputation", "Weighting")])), 0.03)
 })
