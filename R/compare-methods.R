@@ -137,8 +137,8 @@ try_method <- function(method, label) {
 #' @param fits What the user passed.
 #' @noRd
 check_fits <- function(fits) {
-  named <- is.list(fits) && !is.object(fits) && length(fits) > 0L && !is.null(names(fits))
-  if (!named || anyNA(names(fits)) || !all(nzchar(names(fits))) || anyDuplicated(names(fits))) {
+  labels <- if (is.list(fits) && !is.object(fits)) setdiff(names(fits), c("", NA))
+  if (length(labels) < max(length(fits), 1L)) {
     abort("`fits` must be a list of fits, each with its own name: `list(joint = a, imputed = b)`.")
   }
   fits

@@ -149,7 +149,7 @@ imputed_cohort <- function(fit) {
 
 # A subject-specific mean needs the cut points and the variances, which are averaged like the rest.
 #' @export
-population_mean.auxlong_mi <- function(fit, outcome) {
+population_mean.auxlong_mi <- function(fit, outcome) { # nolint: object_name_linter.
   if (fit$analysis$kind != "mixed") {
     return(NextMethod())
   }

@@ -9,7 +9,7 @@
 #' @return A numeric vector, or `NULL` if nothing is shifted.
 #' @noRd
 outcome_shift <- function(delta, subset, gaps, panel, data) {
-  if (is.null(delta) || (is.numeric(delta) && length(delta) > 0L && isTRUE(all(delta == 0)))) {
+  if (is_no_shift(delta)) {
     return(NULL)
   }
   shifted <- is.na(panel$outcome$values)
@@ -28,6 +28,13 @@ outcome_shift <- function(delta, subset, gaps, panel, data) {
   }
   amounts <- known_where(delta_by_row(delta, panel, data), shifted, "delta", panel)
   replace(as.double(amounts), !shifted, 0)
+}
+
+#' Is `delta` absent, or all zeros?
+#' @inheritParams outcome_shift
+#' @noRd
+is_no_shift <- function(delta) {
+  is.null(delta) || (is.numeric(delta) && length(delta) > 0L && isTRUE(all(delta == 0)))
 }
 
 #' The user's `subset`, ready to be evaluated in the data

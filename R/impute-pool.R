@@ -40,7 +40,7 @@ barnard_rubin_df <- function(share, m, complete) {
 reduced_df <- function(complete) complete * (1 - 2 / (complete + 3))
 
 #' @export
-contrast_df.auxlong_mi <- function(fit, weights) {
+contrast_df.auxlong_mi <- function(fit, weights) { # nolint: object_name_linter.
   complete <- complete_data_df(fit, weights)
   if (length(fit$imputed[[1L]]$rows) == 0L) {
     return(complete)

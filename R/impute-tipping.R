@@ -108,17 +108,17 @@ default_deltas <- function(outcome) {
 #' @noRd
 shifted_fitter <- function(fit, direction, carried) {
   check_shift(fit$imputer, fit$panel$outcome, direction)
-  cells <- fit$imputed[[1L]]
   own <- if (is.null(fit$imputer$shift)) 0 else fit$imputer$shift
   moved <- fit$panel$outcome$family == "gaussian" && !fit$imputer$carry &&
     (is.null(fit$imputer$shift) || !carried)
-  imputer <- if (!moved) with_imputation_job(fit$imputer, fit$panel)
+  if (!moved) fit$imputer <- with_imputation_job(fit$imputer, fit$panel)
   function(delta) {
+    cells <- fit$imputed[[1L]]
     if (moved) {
       cells$values <- cells$values + delta * direction[cells$rows]
     } else {
-      imputer$shift <- own + delta * direction
-      cells <- draw_imputations(imputer, fit$m)$cells[[1L]]
+      fit$imputer$shift <- own + delta * direction
+      cells <- draw_imputations(fit$imputer, fit$m)$cells[[1L]]
     }
     analyst <- new_analyst(fit$panel, cells, fit$analysis)
     fit$complete_fit <- analyst$fit
