@@ -41,7 +41,8 @@ generics::tidy
 #'
 #' @param object,x A fit.
 #' @param parm Names or positions of coefficients; all by default.
-#' @param level,conf.level The confidence level.
+#' @param level The confidence level.
+#' @param conf.level The confidence level, under broom's name.
 #' @param contrast A named vector of weights on the coefficients, such as
 #'   `c(arm = 1, "time:arm" = 2)`; coefficients that it does not name get zero. A list of such
 #'   vectors, or a matrix with named columns, gives several contrasts.

@@ -43,13 +43,15 @@
 
 \item{parm}{Names or positions of coefficients; all by default.}
 
-\item{level, conf.level}{The confidence level.}
+\item{level}{The confidence level.}
 
 \item{contrast}{A named vector of weights on the coefficients, such as
 \code{c(arm = 1, "time:arm" = 2)}; coefficients that it does not name get zero. A list of such
 vectors, or a matrix with named columns, gives several contrasts.}
 
 \item{conf.int}{Add the interval's limits?}
+
+\item{conf.level}{The confidence level, under broom's name.}
 
 \item{exponentiate}{Give \code{exp()} of the estimates and limits, such as odds ratios? Standard
 errors stay on the model's scale, as in broom.}

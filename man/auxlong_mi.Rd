@@ -35,6 +35,8 @@
 
 \item{conf.int}{Add the interval's limits?}
 
+\item{conf.level}{The confidence level, under broom's name.}
+
 \item{exponentiate}{Give \code{exp()} of the estimates and limits, such as odds ratios? Standard
 errors stay on the model's scale, as in broom.}
 

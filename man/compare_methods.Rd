@@ -111,6 +111,8 @@ first that has few values and is in an interaction.}
 
 \item{conf.int}{Add the interval's limits?}
 
+\item{conf.level}{The confidence level, under broom's name.}
+
 \item{exponentiate}{Give \code{exp()} of the estimates and limits, such as odds ratios? Standard
 errors stay on the model's scale, as in broom.}
 }
