@@ -207,3 +207,17 @@ test_that("a skewed auxiliary earns a warning that names its transformation", {
   d$score <- 30 - rnbinom(nrow(d), size = 1, mu = 4)
   expect_warning(joint_fit(intercepts, d, ~score), "`sqrt\\(30 - score\\)`")
 })
+
+test_that("a shared model finds the auxiliary's variance where the outcome has none", {
+  set.seed(1)
+  gains <- replicate(6L, {
+    d <- data.frame(id = rep(1:100, each = 6L), t = 0:5, y = rnorm(600L))
+    d$z <- 2 * rnorm(100L)[d$id] + rnorm(600L)
+    d$y[sample(600L, 60L)] <- NA
+    shared <- joint_fit(y ~ t + (1 | id), d, z ~ t + (1 | id), association = "shared")
+    # The two models apart are the limit of shared ones, as the loading grows.
+    apart <- logLik(lm(y ~ t, d)) + logLik(mixed_fit(z ~ t + (1 | id), d, reml = FALSE))
+    c(logLik(shared) - apart)
+  })
+  expect_gt(min(gains), -0.01)
+})

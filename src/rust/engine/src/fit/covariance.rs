@@ -39,7 +39,7 @@ pub struct Entry {
     pub response: usize,
     pub column: usize,
     pub latent: usize,
-    /// The entry is the sum of weight * (an entry of F) * (a loading, if any).
+    /// The entry is the sum of weight * (a parameter) * (a loading, if any).
     terms: Vec<(f64, usize, Option<usize>)>,
 }
 
@@ -110,7 +110,12 @@ impl Covariance {
             let Some(j) = effect.checked_sub(first).filter(|&j| j < weights.cols) else { continue };
             for column in (0..weights.rows).filter(|&column| weights[(column, j)].abs() > CANCELLED)
             {
-                let term = (weights[(column, j)], index, loading);
+                let term = match loading {
+                    Some(k) if self.loadings_are_products() => {
+                        (weights[(column, j)], self.factor.len() + k, None)
+                    }
+                    _ => (weights[(column, j)], index, loading),
+                };
                 let same =
                     |e: &&mut Entry| (e.response, e.column, e.latent) == (response, column, latent);
                 match self.entries.iter_mut().find(same) {
@@ -131,6 +136,12 @@ impl Covariance {
         for d in entries.chain(&mut self.latent).chain(self.factor.iter_mut().map(|(_, d)| d)) {
             *d = ranked.iter().position(|old| old == d).expect("a permutation");
         }
+    }
+
+    /// With one outcome effect, the parameter is the loading times that effect's entry of F. The
+    /// likelihood is then smooth where the outcome's variance vanishes and the auxiliary's does not.
+    pub fn loadings_are_products(&self) -> bool {
+        self.effects[0].len() == 1
     }
 
     fn needs_quadrature(&self, latent: usize) -> bool {

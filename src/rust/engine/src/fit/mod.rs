@@ -134,7 +134,17 @@ pub fn fit(model: &Model, options: &Options, workers: &Workers) -> Result<Fit> {
         Some(earlier) => earlier.at.clone(),
         None => start::start(&layout, model.subjects, workers)?,
     };
-    let solution = search::solve(&batching, start, options, workers)?;
+    let mut solution = search::solve(&batching, start, options, workers)?;
+    for start in start::further_starts(&layout, &solution) {
+        let other = search::solve(&batching, start, options, workers)?;
+        // A tie goes to a search that converged.
+        let rank = |found: &Solution| {
+            found.value + if found.status == Status::Converged { 1e-3 } else { 0.0 }
+        };
+        if rank(&other) > rank(&solution) + 1e-6 {
+            solution = other;
+        }
+    }
     let mut fit = describe(&layout, &solution, options.reml);
     if options.influence {
         fit.influence = Some(influence(&batching, &solution, &fit.internal.covariance, workers)?);

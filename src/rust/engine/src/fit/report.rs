@@ -113,7 +113,14 @@ impl Report {
             let index = layout.means + layout.covariance.factor.len() + k;
             let label =
                 Label { kind: Kind::Loading, response: loading.response, source: 0, row, col: 0 };
-            self.add(label, at[index] * loading.unit, index, &[loading.unit]);
+            if layout.covariance.loadings_are_products() {
+                let entry = layout.means + layout.covariance.diagonal(0);
+                let divisor = at[entry].abs().max(1e-12).copysign(at[entry]);
+                let (unit, estimate) = (loading.unit / divisor, loading.unit * at[index] / divisor);
+                self.add(label, estimate, index, &[unit])[entry] = -estimate / divisor;
+            } else {
+                self.add(label, at[index] * loading.unit, index, &[loading.unit]);
+            }
         }
     }
 

@@ -2,8 +2,9 @@
 //! and all away from the saddles at zero variance.
 
 use super::layout::Layout;
-use super::search::rough_estimates;
+use super::search::{Solution, rough_estimates};
 use crate::subjects::Subjects;
+use numeric::newton::Status;
 use numeric::{Result, Workers};
 
 /// No diagonal entry of F starts nearer to zero than this, in units of the error's deviation.
@@ -17,6 +18,31 @@ pub fn start(layout: &Layout, subjects: &Subjects, workers: &Workers) -> Result<
         adopt(layout, r, &alone, &estimates, &mut at);
     }
     Ok(at)
+}
+
+/// A loading times a small outcome effect can still be a large auxiliary one. The search cannot
+/// reach such a point from the other sign, nor from where both are zero. So if it ended with a
+/// small outcome effect, or failed, it starts again on either side.
+pub fn further_starts(layout: &Layout, found: &Solution) -> Vec<Vec<f64>> {
+    let covariance = &layout.covariance;
+    let is_small = |effect| found.at[layout.means + covariance.diagonal(effect)].abs() < 0.1;
+    let doubtful =
+        found.status != Status::Converged || covariance.effects[0].clone().take(1).any(is_small);
+    let start = |loading: f64| {
+        let mut at = guess(layout);
+        let (factor, rest) = at[layout.means..].split_at_mut(covariance.factor.len());
+        let entries = factor.iter_mut().zip(&covariance.factor);
+        entries
+            .filter(|(_, place)| covariance.effects[0].contains(&place.0))
+            .for_each(|(entry, _)| *entry *= 0.3);
+        rest[..covariance.loadings.len()].fill(loading);
+        at
+    };
+    if doubtful && !covariance.loadings.is_empty() && !covariance.loadings_are_products() {
+        vec![start(3.0), start(-3.0)]
+    } else {
+        Vec::new()
+    }
 }
 
 fn guess(layout: &Layout) -> Vec<f64> {

@@ -109,6 +109,7 @@ fn quadrature_derivatives_and_scores() {
     let (ordinal, multinomial) = (Ordinal { levels: 3 }, Multinomial { levels: 3 });
     let mut cases = vec![
         (vec![Logit], vec![2], Tie::Full),
+        (vec![Family::Gaussian, Logit], vec![1, 0], Tie::Shared),
         (vec![Family::Gaussian, Poisson], vec![2, 0], Tie::Shared),
         (vec![Family::Gaussian, ordinal], vec![2, 1], Tie::Correlated),
         (vec![Family::Gaussian, Family::Gaussian], vec![1, 1], Tie::Full),
