@@ -87,9 +87,11 @@ best_restart <- function(fit, restarts = 2L) {
   max(vapply(seq_len(restarts), restart, 0))
 }
 
-# A discrete outcome's log-likelihood by the trapezoid rule on a dense grid.
+# A discrete outcome's log-likelihood by the trapezoid rule on a dense grid. Large counts pin the
+# effects down closely, and need a finer one.
 dense_loglik <- function(case, data, beta, cuts, covariance) {
-  axis <- seq(-7, 7, length.out = if (case$slopes) 113L else 2001L)
+  sharp <- case$outcome == "poisson" && max(data$y) > 30
+  axis <- seq(-7, 7, length.out = if (!case$slopes) 2001L else if (sharp) 401L else 113L)
   grid <- as.matrix(expand.grid(rep(list(axis), ncol(covariance))))
   grid <- grid[rowSums(grid^2) <= 49, , drop = FALSE]
   decomposition <- eigen(covariance, symmetric = TRUE)
