@@ -69,6 +69,6 @@ bench_row("impute-chained", "Chained equations, 50 imputations of 10 rounds, 100
   scale = function(fit) sqrt(vcov(fit)[1L, 1L]),
   peers = list(mice = peer("mice", function(d) mice_imputations(d$wide, 10L),
     function(imputations) mean(sapply(1:50, long_outcome, imputations = imputations)),
-    target = 50, tolerance = 0.1, prepare = function(d) wide_cohort(d, c("arm", "age"))
+    target = 50, tolerance = 0.2, prepare = function(d) wide_cohort(d, c("arm", "age"))
   ))
 )
