@@ -34,7 +34,6 @@ methods <- list(
   },
   plot_visits = function(f, d, a, time) nrow(plot_visits(f, d, time = time)$data)
 )
-methods <- methods[vapply(names(methods), exists, NA) | names(methods) == "mmrm"] # PENDING
 auxiliary_methods <- setdiff(
   names(methods), c("mixed_fit", "mmrm", "gee_fit", "visit_test", "visit_fit", "plot_visits")
 )
