@@ -30,7 +30,7 @@ methods <- list(
     tested(visit_test(f, d, time = time, times = sort(unique(d[[time]]))))
   },
   visit_fit = function(f, d, a, time) {
-    estimates(visit_fit(f, d, time = time, times = sort(unique(d[[time]]))))
+    estimates(visit_fit(f, d, time = time, times = sort(unique(d[[time]])), method = "weighting"))
   },
   plot_visits = function(f, d, a, time) nrow(plot_visits(f, d, time = time)$data)
 )
