@@ -57,10 +57,8 @@ check_column_name <- function(value, name, data, most = 1L) {
   if (is.null(value)) {
     return(NULL)
   }
-  if (!is.character(value) || !length(value) || length(value) > most || anyNA(value)) {
-    abort(
-      "`", name, "` must be the name of a column", if (most > 1L) " or of two", ", in quotes."
-    )
+  if (!all(is.character(value), length(value) %in% seq_len(most)) || anyNA(value)) {
+    abort("`", name, "` must be the name of a column", if (most > 1L) " or of two", ", in quotes.")
   }
   for (column in value) if (!column %in% names(data)) refuse_unknown_column(column, data)
   value
@@ -82,6 +80,13 @@ clean_column <- function(column, name, use = "covariate") {
     abort("`", name, "` is a column of type ", typeof(column), ". Make it numbers or a factor.")
   }
   column
+}
+
+#' Is a column a numeric vector with nothing attached, which needs no cleaning?
+#' @inheritParams clean_column
+#' @noRd
+is_bare_number <- function(column) {
+  is.null(attributes(column)) && is.numeric(column)
 }
 
 #' Strip what import packages attach to a column

@@ -29,10 +29,12 @@ clean_like <- function(column, known, name) {
   }
   column <- clean_column(column, name, "code")
   if (is.double(column)) refuse_extreme(unclass(column), name, seq_len(NROW(column)))
-  if (is.factor(column) || is.logical(column) != is.logical(known) || NCOL(column) != NCOL(known) ||
-    inherits(column, "POSIXct") != inherits(known, "POSIXct")) {
+  kind <- function(x) c(is.factor(x), is.logical(x), inherits(x, "POSIXct"), NCOL(x))
+  if (any(kind(column) != kind(known))) {
     abort("`", name, "` in `newdata` must be of the kind that was fitted: ", class(known)[1L], ".")
   }
-  if (inherits(column, "difftime") && inherits(known, "difftime")) units(column) <- units(known)
+  if (all(inherits(column, "difftime"), inherits(known, "difftime"))) {
+    units(column) <- units(known)
+  }
   column
 }

@@ -57,9 +57,8 @@ read_panel <- function(data, request) {
   if (is.null(raw[[request$id]])) refuse_unknown_column(request$id, data)
   columns <- raw
   text <- labelled <- categories <- NULL
-  for (name in names(raw)) {
+  for (name in names(raw)[!are(raw, is_bare_number)]) {
     column <- raw[[name]]
-    if (is.null(attributes(column)) && is.numeric(column)) next
     if (is.character(column)) text <- c(text, name)
     if (is_labelled(column)) labelled <- c(labelled, name)
     columns[[name]] <- if (name == request$id) {
@@ -67,7 +66,7 @@ read_panel <- function(data, request) {
     } else {
       clean_column(column, name, column_use(name, request))
     }
-    if (name != request$id && is.factor(columns[[name]])) categories <- c(categories, name)
+    if (is.factor(columns[[name]])) categories <- c(categories, setdiff(name, request$id))
   }
   covariates <- request$models[[1L]]$predictors
   panel <- list(

@@ -109,7 +109,7 @@ first_reversal <- function(labels, times) {
 #' @noRd
 as_panel_time <- function(values, panel, name) {
   column <- .subset2(panel$data, panel$time_name)
-  if (is.null(attributes(values)) && is.null(attributes(column)) && is.numeric(values)) {
+  if (is_bare_number(values) && is_bare_number(column)) {
     return(as.double(values))
   }
   kind <- time_kind(values)

@@ -43,14 +43,15 @@ variable_labels <- function(terms) {
 #' @param top Logical: is `expression` a list of variables, which stay factors when bare?
 #' @noRd
 as_written <- function(expression, text, top = FALSE) {
-  if (!length(text) || !is.call(expression) || !any(all.vars(expression) %in% text)) {
+  if (!is.call(expression) || !any(all.vars(expression) %in% text)) {
     return(expression)
   }
-  keeps_factor <- top || called(expression) %in% c(factor_functions, "relevel", "C")
+  keeps_factor <- any(top, called(expression) %in% c(factor_functions, "relevel", "C"))
+  wrapped <- if (keeps_factor) character() else text
   for (at in seq_along(expression)[-1L]) {
     if (is.call(expression[[at]])) {
       expression[[at]] <- as_written(expression[[at]], text)
-    } else if (!keeps_factor && is.name(expression[[at]]) && label_of(expression[[at]]) %in% text) {
+    } else if (any(all.vars(expression[[at]]) %in% wrapped)) {
       expression[[at]] <- call("as.character", expression[[at]])
     }
   }
