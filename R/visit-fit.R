@@ -39,7 +39,7 @@
 #' If visits follow what was seen before, as when a doctor recalls a patient after a bad result, the
 #' plain mixed model is valid and the joint model makes it worse. [visit_test()] cannot tell that
 #' from dependence on the subject effects; knowing how visits come about can. Weighting never
-#' corrects for what was not seen, and where it does not apply it is more biased than the plain
+#' corrects for what was not seen, and elsewhere its intercept is more biased than that of the
 #' mixed model. With few repeated visits the joint model's estimates are much less precise than
 #' the mixed model's. If visits lie on a grid, give `times`: a continuous rate corrects the trends
 #' only in part once visits are frequent.
