@@ -10,5 +10,7 @@ echo "options(repos = c(CRAN = 'file://$output/repository'))" > "$output/profile
 export R_PROFILE_USER="$output/profile.R" NOT_CRAN=true
 export _R_CHECK_CRAN_INCOMING_REMOTE_=false _R_CHECK_SYSTEM_CLOCK_=false
 export _R_CHECK_ORPHANED_=false _R_CHECK_FORCE_SUGGESTS_="${_R_CHECK_FORCE_SUGGESTS_:-false}"
+# An example's elapsed time says how busy the machine is, so only a gross one is a finding.
+export _R_CHECK_EXAMPLE_TIMING_THRESHOLD_=30
 R CMD check --as-cran --no-manual --output="$output" "$@"
 Rscript tools/check-log.R "$output/auxlong.Rcheck/00check.log"

@@ -23,8 +23,9 @@ pub fn vectorised<T>(kernel: impl FnOnce() -> T) -> T {
     arch.dispatch(kernel)
 }
 
+/// Aligned only as far as `malloc` aligns anyway: its path for more is slow enough to show.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-#[repr(align(32))]
+#[repr(align(16))]
 pub struct Lanes(pub [f64; WIDTH]);
 
 impl Lanes {
