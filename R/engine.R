@@ -9,7 +9,8 @@
 engine <- function(task, job, explain = function(code, index) NULL) {
   threads <- check_number(getOption("auxlong.threads", 2L), "auxlong.threads", 1, 1024, TRUE)
   portable <- isTRUE(getOption("auxlong.portable"))
-  reply <- .Call(wrap__run_task, task, job, as.integer(threads), portable)
+  progress <- isTRUE(getOption("auxlong.progress", interactive()))
+  reply <- .Call(wrap__run_task, task, job, as.integer(threads), portable, progress)
   if (is.null(reply$failure)) {
     return(reply$value)
   }

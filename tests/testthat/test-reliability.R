@@ -51,7 +51,7 @@ test_that("the bridge survives gctorture()", {
   expected <- engine("fit_mixed", job)
   withr::defer(gctorture(FALSE))
   gctorture(TRUE)
-  tortured <- .Call(wrap__run_task, "fit_mixed", job, 2L, FALSE)
+  tortured <- .Call(wrap__run_task, "fit_mixed", job, 2L, FALSE, FALSE)
   gctorture(FALSE)
   expect_identical(tortured$value, expected)
 })

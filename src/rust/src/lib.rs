@@ -9,6 +9,7 @@ mod impute;
 mod interrupt;
 mod marginal;
 mod panel;
+mod progress;
 mod visits;
 
 use convert::Job;
@@ -53,11 +54,16 @@ fn aliased_columns(job: &Job, workers: &Workers) -> numeric::Result<Robj> {
 
 /// Failures go back as data: extendr would hand their text to R as a format string.
 #[extendr]
-fn run_task(task: &str, job: List, threads: i32, portable: bool) -> List {
+fn run_task(task: &str, job: List, threads: i32, portable: bool, progress: bool) -> List {
     numeric::lanes::use_portable_kernels(portable);
+    let mut line = progress.then(progress::Line::new);
+    let poll = move |progress| {
+        line.iter_mut().for_each(|line| line.show(progress));
+        interrupt::pending()
+    };
     let outcome = catch_unwind(AssertUnwindSafe(|| {
         let (_, run) = TASKS.iter().find(|(name, _)| *name == task).expect("the task exists");
-        run(&Job::new(job), &Workers::new(threads as usize, interrupt::pending))
+        run(&Job::new(job), &Workers::new(threads as usize, poll))
     }));
     match outcome {
         Ok(Ok(value)) => list!(value = value),

@@ -11,11 +11,22 @@ use std::time::{Duration, Instant};
 const PARALLEL_NANOSECONDS: f64 = 150_000.0;
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
+/// How far a call has come: it has begun `done` of the `tasks` of its pass number `pass`.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Progress {
+    pub pass: usize,
+    pub done: usize,
+    pub tasks: usize,
+}
+
+type Poll = Box<dyn FnMut(Progress) -> bool + Send>;
+
 /// Only the calling thread may ask R about Ctrl-C; the others read the flag that it sets.
 struct Interrupts {
     caller: ThreadId,
-    pending: fn() -> bool,
-    last_poll: Mutex<Instant>,
+    /// With the time of its last call.
+    poll: Mutex<(Poll, Instant)>,
+    progress: Mutex<Progress>,
     seen: AtomicBool,
 }
 
@@ -23,40 +34,49 @@ struct Interrupts {
 /// child, and it starts only when a job is large enough.
 pub struct Workers {
     threads: usize,
+    /// Nested work does not count as progress.
+    nested: bool,
     pool: OnceLock<rayon::ThreadPool>,
     interrupts: Arc<Interrupts>,
 }
 
 impl Workers {
-    /// `pending` tells whether the user has interrupted; it is called on this thread only.
-    pub fn new(threads: usize, pending: fn() -> bool) -> Self {
+    /// `poll` hears of progress and tells whether the user has interrupted; it is called on this
+    /// thread only.
+    pub fn new(threads: usize, poll: impl FnMut(Progress) -> bool + Send + 'static) -> Self {
         let interrupts = Interrupts {
             caller: thread::current().id(),
-            pending,
-            last_poll: Mutex::new(Instant::now()),
+            poll: Mutex::new((Box::new(poll), Instant::now())),
+            progress: Mutex::default(),
             seen: AtomicBool::new(false),
         };
-        Self { threads, pool: OnceLock::new(), interrupts: Arc::new(interrupts) }
+        Self { threads, nested: false, pool: OnceLock::new(), interrupts: Arc::new(interrupts) }
     }
 
     /// Workers that are never interrupted.
     pub fn with_threads(threads: usize) -> Self {
-        Self::new(threads, || false)
+        Self::new(threads, |_| false)
     }
 
     /// One thread that shares this call's interrupts, for work nested inside `map`.
     pub fn serial(&self) -> Self {
-        Self { threads: 1, pool: OnceLock::new(), interrupts: Arc::clone(&self.interrupts) }
+        Self {
+            threads: 1,
+            nested: true,
+            pool: OnceLock::new(),
+            interrupts: Arc::clone(&self.interrupts),
+        }
     }
 
     /// Fails once the user has interrupted. Cheap enough to call every few microseconds.
     pub fn check(&self) -> Result<()> {
         let interrupts = &*self.interrupts;
         if thread::current().id() == interrupts.caller {
-            let mut last_poll = interrupts.last_poll.lock().expect("polling does not panic");
+            let (poll, last_poll) = &mut *interrupts.poll.lock().expect("polling does not panic");
             if last_poll.elapsed() > POLL_INTERVAL {
                 *last_poll = Instant::now();
-                interrupts.seen.fetch_or((interrupts.pending)(), Relaxed);
+                let progress = *interrupts.progress.lock().expect("counting does not panic");
+                interrupts.seen.fetch_or(poll(progress), Relaxed);
             }
         }
         if interrupts.seen.load(Relaxed) { Err(Failure::Interrupted) } else { Ok(()) }
@@ -71,6 +91,7 @@ impl Workers {
     ) -> Result<Vec<T>> {
         let slots: Vec<_> = (0..count).map(|_| Mutex::new(None)).collect();
         self.run(count, nanoseconds, &|index| {
+            self.record(index, count);
             let outcome = self.check().and_then(|()| task(index));
             let succeeded = outcome.is_ok();
             *slots[index].lock().expect("one task per slot") = Some(outcome);
@@ -78,6 +99,14 @@ impl Workers {
         });
         // Tasks start in order, so every slot before the first failure is filled.
         slots.into_iter().map_while(|slot| slot.into_inner().expect("no task panicked")).collect()
+    }
+
+    fn record(&self, index: usize, tasks: usize) {
+        if !self.nested {
+            let mut progress = self.interrupts.progress.lock().expect("counting does not panic");
+            *progress =
+                Progress { pass: progress.pass + usize::from(index == 0), done: index + 1, tasks };
+        }
     }
 
     /// `task` on consecutive ranges of `0..count`. The ranges do not depend on the thread count,
@@ -154,6 +183,10 @@ mod tests {
             thread::sleep(Duration::from_millis(5));
             Ok(())
         };
-        assert_eq!(Workers::new(2, || true).map(10_000, 1e9, slow), Err(Failure::Interrupted));
+        assert_eq!(
+            Workers::new(2, |progress| progress.pass == 1 && progress.tasks == 10_000)
+                .map(10_000, 1e9, slow),
+            Err(Failure::Interrupted)
+        );
     }
 }
