@@ -10,7 +10,7 @@ use super::weighting::{Passage, Problem, Sensitivity};
 use super::weights::Weights;
 use crate::family::Family;
 use crate::gee::mean_slope_variance;
-use crate::regression::{Ending, Options, Penalty, Regression};
+use crate::regression::{Ending, Fit, Options, Penalty, Regression};
 use numeric::{Failure, Matrix, Result, Workers};
 
 /// The visits' regressions are pooled until this many rows have passed.
@@ -143,12 +143,15 @@ impl<'a> Augmentation<'a> {
                 offset: Some(&eta),
                 ..Regression::new(self.family, &columns, &passed, &values)
             };
-            let mut fit = model.fit(&Options::default(), workers)?;
-            if fit.ending != Ending::Converged
-                || passed.len() < PASSES_PER_COEFFICIENT * fit.kept.len()
-            {
-                fit = model.fit(&Options { penalty: SHRINKAGE, ..Options::default() }, workers)?;
-            }
+            let sound = |fit: &Fit| {
+                fit.ending == Ending::Converged
+                    && passed.len() >= PASSES_PER_COEFFICIENT * fit.kept.len()
+            };
+            // With fewer rows than columns the plain fit may be refused; the ridge never is.
+            let fit = match model.fit(&Options::default(), workers) {
+                Ok(fit) if sound(&fit) => fit,
+                _ => model.fit(&Options { penalty: SHRINKAGE, ..Options::default() }, workers)?,
+            };
             numeric::lanes::add_scaled(&mut eta, 1.0, &x.apply(&fit.coefficients));
             root = fit.root;
         }
