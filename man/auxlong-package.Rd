@@ -12,6 +12,8 @@ Tests whether dropout in a longitudinal study is tied to auxiliary variables, an
 
 \itemize{
 \item \code{auxlong.threads}: the number of threads, two by default. Results do not depend on it.
+\item \code{auxlong.progress}: show the progress of work that takes over two seconds? By default, in
+interactive use.
 \item \code{auxlong.portable}: \code{TRUE} keeps the arithmetic off the processor's vector extensions.
 }
 
