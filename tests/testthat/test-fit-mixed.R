@@ -67,7 +67,10 @@ test_that("the sandwich equals its closed form", {
 
 test_that("intervals of variance parameters equal nlme's", {
   fit <- mixed_fit(y ~ time + (time | id), cohort, reml = FALSE)
-  peer <- nlme::intervals(nlme::lme(y ~ time, na.omit(cohort), ~ time | id, method = "ML"))
+  # nlme differences its Hessian; with the default step, rounding moves its limits by 2%.
+  peer <- nlme::intervals(nlme::lme(y ~ time, na.omit(cohort), ~ time | id,
+    method = "ML", control = list(.relStep = 1e-3, minAbsParApVar = 1)
+  ))
   limits <- rbind(as.matrix(peer$reStruct$id)[c(1L, 3L, 2L), ], peer$sigma)[, c("lower", "upper")]
   expect_equal(confint(fit, effects = "ran_pars"), limits, tolerance = 0.01, ignore_attr = TRUE)
 })

@@ -27,7 +27,7 @@ slope_study <- function(name, scenarios, methods, seed) {
   study <- run_study(simulate_dropout, scenarios, methods, c(time = -3), study_replicates,
     seed = seed, checkpoint = if (nzchar(folder)) file.path(folder, name)
   )
-  counts <- table(sub(":.*", "", study$conditions$message))
+  counts <- table(sub(" ?[:(].*", "", study$conditions$message))
   cat(sprintf("  %d x %s\n", counts, names(counts)), sep = "")
   summary(study)
 }
