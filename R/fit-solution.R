@@ -201,7 +201,7 @@ solution_remarks <- function(solution, responses) {
         if (always_recentred(responses)) {
           "An ordinal model cannot match every visit's shares, which could"
         } else {
-          "The model does not reproduce a discrete auxiliary's shares or means (p < 0.01), which would"
+          "The model misses a discrete auxiliary's shares or means (p < 0.01), which would"
         },
         " bend the outcome's coefficients. They were recentred on the data, and moved by up to ",
         signif(max(abs(shift)), 2L), " standard errors."

@@ -79,7 +79,8 @@ time_design <- function(name) {
   more <- if (name == "covariates") quote(t * arm + age + more) else quote(t * arm + age)
   scope <- list2env(list(
     d = data, slopes = eval(bquote(y ~ .(more) + (t | id))),
-    intercepts = eval(bquote(y ~ .(more) + (1 | id))), binary = eval(bquote(y_binary ~ .(more) + (1 | id)))
+    intercepts = eval(bquote(y ~ .(more) + (1 | id))),
+    binary = eval(bquote(y_binary ~ .(more) + (1 | id)))
   ))
   vapply(calls, time_once, 0, scope)
 }

@@ -1,7 +1,8 @@
 # lintr on every R file. It needs the package installed, to see its functions.
 folders <- c("R", "bench", "data-raw", "tests", "tools", "validation")
 files <- list.files(folders, "[.]R$", full.names = TRUE, recursive = TRUE)
-lints <- unlist(parallel::mclapply(files, lintr::lint), recursive = FALSE)
+lint_file <- lintr::lint # loads the package here too, for its print method
+lints <- unlist(parallel::mclapply(files, lint_file), recursive = FALSE)
 
 # lintr cannot see the names that a script takes from the files that it sources.
 sourced <- function(lint) {

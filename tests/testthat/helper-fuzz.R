@@ -59,8 +59,12 @@ fuzz_arguments <- function(name) {
   switch(name,
     mixed_fit = one_of(list(), list(covariance = "unstructured"), list(se = "sandwich")),
     gee_fit = list(correlation = one_of("independence", "exchangeable", "ar1", "unstructured")),
-    joint_fit = c(auxiliary, association = one_of("full", "correlated", "shared", "kronecker", "unstructured")),
-    mi_auxiliary = c(auxiliary, m = 3, method = one_of("auto", "auto", "chained", "joint", "pmm", "propensity")),
+    joint_fit = c(auxiliary,
+      association = one_of("full", "correlated", "shared", "kronecker", "unstructured")
+    ),
+    mi_auxiliary = c(auxiliary,
+      m = 3, method = one_of("auto", "auto", "chained", "joint", "pmm", "propensity")
+    ),
     compare_methods = c(auxiliary, m = 3),
     ipw_fit = c(auxiliary, doubly_robust = one_of(TRUE, FALSE)),
     visit_fit = list(method = one_of("joint", "weighting")),
@@ -86,8 +90,9 @@ fuzz_call <- function(seed) {
   if (runif(1L) < 0.25) {
     odd <- c(y = "100%s {y}", z = "z %n}", t = "{t} %d", id = "%id")
     names(data)[match(names(odd), names(data))] <- odd
-    rename <- function(x) eval(do.call(substitute, list(x, lapply(odd, as.name))))
-    arguments <- lapply(arguments, function(x) if (inherits(x, "formula")) rename(as.call(as.list(x))) else x)
+    symbols <- lapply(odd, as.name)
+    rename <- function(x) eval(do.call(substitute, list(as.call(as.list(x)), symbols)))
+    arguments <- lapply(arguments, function(x) if (inherits(x, "formula")) rename(x) else x)
     arguments$time <- odd[["t"]]
   }
   list(name = name, arguments = c(arguments, list(data = data)))

@@ -27,5 +27,6 @@ test_that("the default model of an ordinal auxiliary does not bend even a small 
   # In these data the worst rating occurs at follow-up only, against proportional odds.
   complete <- dementia[!dementia$id %in% dementia$id[is.na(dementia$fcsrt)], ]
   fit <- joint_fit(fcsrt ~ year + (1 | id), complete, ~cdr)
-  expect_equal(coef(fit)[["year"]], unname(diff(with(complete, tapply(fcsrt, year, mean))))[[1L]], tolerance = 1e-4)
+  change <- diff(with(complete, tapply(fcsrt, year, mean)))[[1L]]
+  expect_equal(coef(fit)[["year"]], change, tolerance = 1e-4)
 })

@@ -23,7 +23,8 @@ test_that("the vector and the portable kernels agree", {
     withr::local_options(auxlong.portable = portable)
     withr::local_seed(3)
     fits <- compare_methods(model, data, ~z, m = 5)$fits
-    c(unlist(lapply(fits, coef)), unlist(lapply(fits, vcov)), coef(mixed_fit(z ~ time + (1 | id), data, binomial())))
+    fits$logistic <- mixed_fit(z ~ time + (1 | id), data, binomial())
+    c(unlist(lapply(fits, coef)), unlist(lapply(fits, vcov)))
   }
   expect_equal(estimates(TRUE), estimates(FALSE), tolerance = 1e-8)
 })
@@ -34,9 +35,10 @@ test_that("an interrupt stops a long fit and leaves R sound", {
   set.seed(4)
   data <- simulate_dropout(2000, "binary")
   expected <- threaded_fit(data)
+  incomplete <- transform(data, z = z + 0 * y)
   system(paste0("(sleep 0.5; kill -INT ", Sys.getpid(), ")"), wait = FALSE)
   ending <- tryCatch(
-    mi_auxiliary(z ~ time + (1 | id), transform(data, z = z + 0 * y), ~y_complete, binomial(), m = 1e5),
+    mi_auxiliary(z ~ time + (1 | id), incomplete, ~y_complete, binomial(), m = 1e5),
     interrupt = function(condition) "interrupted"
   )
   expect_identical(ending, "interrupted")
