@@ -32,13 +32,20 @@ test_that("the vector and the portable kernels agree", {
 test_that("an interrupt stops a long fit and leaves R sound", {
   skip_on_os("windows")
   skip_on_cran()
+  # A process that a shell started in the background may ignore the signal.
+  heard <- tryCatch(interrupt = function(condition) TRUE, {
+    tools::pskill(Sys.getpid(), tools::SIGINT)
+    Sys.sleep(0.5)
+    FALSE
+  })
+  skip_if_not(heard, "this process ignores interrupts")
   set.seed(4)
   data <- simulate_dropout(2000, "binary")
   expected <- threaded_fit(data)
   incomplete <- transform(data, z = z + 0 * y)
   system(paste0("(sleep 0.5; kill -INT ", Sys.getpid(), ")"), wait = FALSE)
   ending <- tryCatch(
-    mi_auxiliary(z ~ time + (1 | id), incomplete, ~y_complete, binomial(), m = 1e5),
+    mi_auxiliary(z ~ time + (1 | id), incomplete, ~y_complete, binomial(), m = 5000),
     interrupt = function(condition) "interrupted"
   )
   expect_identical(ending, "interrupted")
