@@ -208,10 +208,11 @@ test_that("a skewed auxiliary earns a warning that names its transformation", {
   expect_warning(joint_fit(intercepts, d, ~score), "`sqrt\\(30 - score\\)`")
 })
 
-test_that("a shared model finds the auxiliary's variance where the outcome has none", {
+test_that("a shared model finds the auxiliary's variance where the outcome has less or none", {
   set.seed(1)
-  gains <- replicate(6L, {
+  gains <- sapply(rep(0:1, each = 6L), function(deviation) {
     d <- data.frame(id = rep(1:100, each = 6L), t = 0:5, y = rnorm(600L))
+    d$y <- d$y + deviation * rnorm(100L)[d$id]
     d$z <- 2 * rnorm(100L)[d$id] + rnorm(600L)
     d$y[sample(600L, 60L)] <- NA
     shared <- joint_fit(y ~ t + (1 | id), d, z ~ t + (1 | id), association = "shared")

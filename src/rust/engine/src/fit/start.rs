@@ -1,6 +1,7 @@
 //! Where the search starts: each Gaussian response fitted alone, each discrete one by least squares,
 //! and all away from the saddles at zero variance.
 
+use super::covariance::Loading;
 use super::layout::Layout;
 use super::search::{Solution, rough_estimates};
 use crate::subjects::Subjects;
@@ -20,15 +21,25 @@ pub fn start(layout: &Layout, subjects: &Subjects, workers: &Workers) -> Result<
     Ok(at)
 }
 
-/// A loading times a small outcome effect can still be a large auxiliary one. The search cannot
-/// reach such a point from the other sign, nor from where both are zero. So if it ended with a
-/// small outcome effect, or failed, it starts again on either side.
+/// Shared effects can serve the outcome or the auxiliary, and each choice can be a local maximum.
+/// The first search starts from the outcome's side. If it leaves the auxiliary little, or ends with
+/// a small outcome effect, or fails, further ones start from the auxiliary's side.
 pub fn further_starts(layout: &Layout, found: &Solution) -> Vec<Vec<f64>> {
-    let covariance = &layout.covariance;
-    let is_small = |effect| found.at[layout.means + covariance.diagonal(effect)].abs() < 0.1;
-    let doubtful =
-        found.status != Status::Converged || covariance.effects[0].clone().take(1).any(is_small);
-    let start = |loading: f64| {
+    let (covariance, at) = (&layout.covariance, &found.at[layout.means..]);
+    if covariance.loadings.is_empty() {
+        return Vec::new();
+    }
+    let (products, deviation) =
+        (covariance.loadings_are_products(), at[covariance.diagonal(0)].abs());
+    let gets_little = |(loading, value): (&Loading, &f64)| {
+        let response = layout.responses[loading.response].response;
+        let only_shares = response.links.len() == 1 && response.random.cols == 0;
+        only_shares && value.abs() * if products { 1.0 } else { deviation } < 0.5
+    };
+    let doubtful = found.status != Status::Converged
+        || (deviation < 0.1 && !products)
+        || covariance.loadings.iter().zip(&at[covariance.factor.len()..]).any(gets_little);
+    let start = |&loading: &f64| {
         let mut at = guess(layout);
         let (factor, rest) = at[layout.means..].split_at_mut(covariance.factor.len());
         let entries = factor.iter_mut().zip(&covariance.factor);
@@ -38,11 +49,9 @@ pub fn further_starts(layout: &Layout, found: &Solution) -> Vec<Vec<f64>> {
         rest[..covariance.loadings.len()].fill(loading);
         at
     };
-    if doubtful && !covariance.loadings.is_empty() && !covariance.loadings_are_products() {
-        vec![start(3.0), start(-3.0)]
-    } else {
-        Vec::new()
-    }
+    // A plain loading cannot pass through infinity to the other sign; a product needs no help.
+    let loadings: &[f64] = if products { &[1.0] } else { &[3.0, -3.0] };
+    loadings.iter().filter(|_| doubtful).map(start).collect()
 }
 
 fn guess(layout: &Layout) -> Vec<f64> {
