@@ -207,7 +207,7 @@ solution_remarks <- function(solution, responses) {
         signif(max(abs(shift)), 2L), " standard errors."
       )
     },
-    if (solution$singular) {
+    if (solution$singular && solution$status == "converged") {
       paste(
         "The fit is on the boundary: a variance is zero or a correlation is one. This is a true",
         "maximum, not a failure to converge; fewer random terms would do as well."

@@ -28,8 +28,8 @@ anova.auxlong_fit <- function(object, ..., refit = TRUE) {
   names(fits) <- fit_labels(as.list(substitute(list(object, ...)))[-1L])
   if (length(fits) < 2L || !all(vapply(fits, has_likelihood, NA))) {
     abort(
-      "`anova()` compares two or more results of `mixed_fit()` or `joint_fit()`. To test a term, ",
-      "compare the fit with `update(fit, . ~ . - term)`."
+      "`anova()` compares two or more results of `mixed_fit()` or `joint_fit()`. To test a term of ",
+      "the outcome, see `tidy(fit)` or `confint(fit, contrast = )`."
     )
   }
   refitted <- check_flag(refit, "refit") && any(vapply(fits, `[[`, NA, "reml"))
@@ -195,8 +195,34 @@ likelihood_ratio <- function(pair) {
       " and ", df, " df."
     )
   }
+  remark <- c(remark, test_caveats(small, large))
+  if (length(remark) > 1L) remark <- paste(remark, collapse = " ")
   p_value <- if (statistic > 0) mean(tails) else 1
   list(statistic = statistic, df = df, p.value = p_value, remark = remark)
+}
+
+#' What else enters a likelihood-ratio statistic; each is a warning too
+#' @inheritParams untestable
+#' @noRd
+test_caveats <- function(small, large) {
+  coefficients <- function(fit) vapply(fit$responses, function(response) ncol(response$x), 1L)
+  places <- match(response_names(small), response_names(large))
+  more <- coefficients(large)[places] > coefficients(small)
+  given <- function(fit) as.double(fit[["nodes"]])
+  inexact <- function(fit) isFALSE(fit$solution$settled)
+  caveats <- c(
+    if (more[1L] && any(more[-1L])) {
+      paste(
+        "The added terms enter an auxiliary's model too, so the test is of both. To test the",
+        "outcome's alone, give both fits the same two-sided `auxiliary` formula."
+      )
+    },
+    if (!identical(given(small), given(large)) || inexact(small) || inexact(large)) {
+      "The fits differ in `nodes`, or had too few, so quadrature error is part of the statistic."
+    }
+  )
+  for (caveat in caveats) warn(caveat)
+  caveats
 }
 
 #' Why two fits to the same data give no likelihood-ratio test, or `NULL`
@@ -226,7 +252,14 @@ is_nested <- function(small, large) {
     return(FALSE)
   }
   if (inherits(large, "auxlong_mixed")) {
-    return(inherits(small, "auxlong_mixed") && effects_are_nested(inner, outer))
+    # The order of tied discrete responses says which receives the other's term.
+    chain <- function(fit) {
+      response_names(fit)[!is_gaussian(fit$responses) & vapply(fit$responses, `[[`, NA, "tied")]
+    }
+    return(
+      inherits(small, "auxlong_mixed") && effects_are_nested(inner, outer) &&
+        !is.unsorted(match(chain(small), chain(large)), na.rm = TRUE)
+    )
   }
   if (inherits(small, "auxlong_mixed")) {
     by_visit <- function(a, b) spans(diag(max(b$visit))[b$visit, , drop = FALSE], a$random)

@@ -24,6 +24,9 @@
 #' @return `VarCorr()` gives a list of covariance matrices: that of the subject effects, named after
 #'   the subject column, and `Residual`, that of the Gaussian errors. `ranef()` gives a list with
 #'   one data frame: each subject's posterior mode of the effects.
+#'
+#'   Under `"full"`, `Residual` and `sigma()` are what is left given a discrete auxiliary's value at
+#'   the visit. They are smaller than the outcome's whole visit-level variation.
 #' @examples
 #' fit <- joint_fit(fcsrt ~ year + (1 | id), dementia, auxiliary = ~cdr)
 #' VarCorr(fit)

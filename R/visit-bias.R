@@ -126,6 +126,8 @@ strengths <- function(strength, ratio, spread) {
 #'   analysis's `x`, `beta` and which columns are `exposed`, and the spurious terms `omitted`.
 #' @noRd
 bias_problem <- function(design, spurious) {
+  # A simulation may take only the first subjects, so any first few must be like all.
+  design$profile <- design$profile[order((seq_along(design$profile) * 0.618033988749895) %% 1)]
   profiles <- seq_len(max(design$profile))
   cells <- visit_cells(design, profiles)
   aliased <- aliased_columns(cells$x, seq_len(nrow(cells$x)))

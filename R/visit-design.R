@@ -179,6 +179,9 @@ check_beta <- function(beta, terms) {
 #' @noRd
 covariance_root <- function(covariance, effects) {
   size <- length(effects)
+  named <- is.matrix(covariance) && setequal(rownames(covariance), effects) &&
+    setequal(colnames(covariance), effects)
+  if (named) covariance <- covariance[effects, effects]
   valid <- is.numeric(covariance) && all(is.finite(covariance)) &&
     all(dim(as.matrix(covariance)) == size) && isSymmetric(matrix(covariance, size))
   axes <- if (valid) eigen(matrix(covariance, size), symmetric = TRUE)
@@ -226,6 +229,7 @@ visit_scenario <- function(design, process, profiles, cells = visit_cells(design
   if (length(effects) != ncol(cells$z)) {
     abort("The process's `effects` need one number for each of ", quoted(colnames(cells$z)), ".")
   }
+  if (setequal(names(effects), colnames(cells$z))) effects <- effects[colnames(cells$z)]
   earlier <- if (process$lagged != 0) lagged_cells(design, profiles, process$lag) else cells
   fixed <- function(cells) rowSums(cbind(cells$x %*% design$beta, cells$offset))
   c(process[c("link", "mean", "scale", "lagged", "lag", "last_seen", "frailty")], list(

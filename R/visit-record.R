@@ -133,18 +133,36 @@ with_entry_visits <- function(record) {
 check_windows <- function(record) {
   if (all(record$scheduled)) abort("Every visit is scheduled, so there is no process to model.")
   if (is.null(record$panel$follow_up)) {
+    refuse_ended_schedules(record)
     return(refuse_common_window(record))
   }
   last <- !duplicated(record$subject, fromLast = TRUE) & !record$scheduled
   end <- record$end[record$subject[last]]
   closing <- end - record$time[last] <= time_tolerance * diff(record$range)
-  frequent <- !is.null(record$times) &&
-    length(record$row) > 0.5 * sum(findInterval(record$end[record$count > 0L], record$times))
+  frequent <- !is.null(record$times) && sum(!record$scheduled) >
+    0.5 * (sum(findInterval(record$end[record$count > 0L], record$times)) - sum(record$scheduled))
   if (length(unique(end)) > 1L && mean(closing) > 0.9 && !frequent) {
     abort(
       quoted(utils::tail(record$panel$follow_up_names, 1L)), " ends follow-up at each subject's ",
       "last visit. Give the time up to which they could have come: death, moving away, or the ",
       "close of the records."
+    )
+  }
+}
+
+#' Fail if over a fifth of the subjects with scheduled visits miss the last two or more
+#' @inheritParams check_windows
+#' @noRd
+refuse_ended_schedules <- function(record) {
+  subject <- record$subject[record$scheduled]
+  time <- record$time[record$scheduled]
+  gaps <- diff(time)[diff(subject) == 0L]
+  last <- record$time[!duplicated(record$subject, fromLast = TRUE) & record$subject %in% subject]
+  if (length(gaps) && mean(last < max(time) - 1.5 * median(gaps)) > 0.2) {
+    abort(
+      "Many subjects' scheduled visits stop long before the last time in `",
+      record$panel$time_name, "`, so they do not share one window, and the window decides the ",
+      "answer. Give `follow_up`: the column that ends each subject's follow-up."
     )
   }
 }

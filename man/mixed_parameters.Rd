@@ -70,6 +70,9 @@ errors stay on the model's scale, as in broom.}
 \code{VarCorr()} gives a list of covariance matrices: that of the subject effects, named after
 the subject column, and \code{Residual}, that of the Gaussian errors. \code{ranef()} gives a list with
 one data frame: each subject's posterior mode of the effects.
+
+Under \code{"full"}, \code{Residual} and \code{sigma()} are what is left given a discrete auxiliary's value at
+the visit. They are smaller than the outcome's whole visit-level variation.
 }
 \description{
 By default these methods give the outcome's fixed effects, as for \link[=auxlong_fit]{any fit}.

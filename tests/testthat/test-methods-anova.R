@@ -54,3 +54,15 @@ test_that("marginal models are nested in each other, and hold the mixed ones", {
   gain <- logLik(update(mmrm, reml = FALSE)) - logLik(update(base, reml = FALSE))
   expect_equal(anova(base, mmrm)$Chisq[2L], 2 * c(gain))
 })
+
+test_that("anova() says when an auxiliary's model or the nodes enter the test too", {
+  set.seed(1)
+  d <- transform(simulate_dropout(200, "binary"), arm = id %% 2, other = rbinom(400, 1, 0.5))
+  small <- joint_fit(y ~ time + (1 | id), d, ~z)
+  expect_warning(anova(small, update(small, . ~ . + arm)), "auxiliary's model too")
+  simpler <- update(small, association = "correlated", nodes = 21)
+  expect_warning(anova(simpler, small), "differ in `nodes`")
+  one_order <- update(small, auxiliary = ~ z + other)
+  other_order <- update(small, . ~ . + arm, auxiliary = ~ other + z)
+  expect_error(anova(one_order, other_order), "special case", class = "auxlong_error")
+})

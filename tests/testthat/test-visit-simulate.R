@@ -119,3 +119,13 @@ test_that("bad arguments are refused", {
   refused(simulate_visits(1e7, visit_process(intercept = 2)), "limit")
   expect_identical(nrow(simulate_visits(5, visit_process(intercept = -50))), 0L)
 })
+
+test_that("named effects and covariances are matched by name", {
+  draw <- function(effects, random_cov) {
+    set.seed(1)
+    process <- visit_process(intercept = -3, effects = effects)
+    simulate_visits(200, process, random_cov = random_cov)$y
+  }
+  turned <- matrix(c(2, 0, 0, 1), 2L, dimnames = rep(list(c("time", "(Intercept)")), 2L))
+  expect_identical(draw(c(time = 1, "(Intercept)" = 0), turned), draw(c(0, 1), diag(1:2)))
+})

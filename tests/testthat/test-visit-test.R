@@ -137,3 +137,15 @@ test_that("plot_visits() draws the chosen subjects and summarises everyone", {
   expect_equal(c(summary$visits, summary$visits_median, summary$gap_median), c(8, 3, 1))
   expect_equal(summary$gap_variation, sqrt(mean(c(0, (sd(1:3) / 2)^2))))
 })
+
+test_that("scheduled visits that stop early ask for `follow_up`", {
+  set.seed(1)
+  years <- sample(2:8, 100L, replace = TRUE)
+  d <- data.frame(id = rep(1:100, years), time = sequence(years), planned = TRUE)
+  d <- rbind(d, data.frame(id = 1:60, time = 1 + runif(60L), planned = FALSE))
+  d$y <- rnorm(100L)[d$id] + rnorm(nrow(d))
+  expect_error(
+    visit_test(y ~ time + (1 | id), d, scheduled = "planned"), "scheduled visits stop",
+    class = "auxlong_error"
+  )
+})

@@ -39,7 +39,8 @@ pub fn bend(
     let explained = scores.scores.times(&covariance.times(&scores.scores.cross(&parts)));
     parts.add_scaled(-1.0, &explained);
     let total: Vec<f64> = (0..parts.cols).map(|j| parts.column(j).iter().sum()).collect();
-    let statistic = dot(&total, &parts.cross(&parts).cholesky()?.solve(&total));
+    let statistic =
+        parts.cross(&parts).cholesky().map_or(0.0, |factor| dot(&total, &factor.solve(&total)));
     let to_user =
         gram.cholesky()?.inverse().times(&outcome.fixed.transpose()).scaled(outcome.scale);
     (always || statistic > chi_squared_quantile(LEVEL, parts.cols)).then(|| parts.times(&to_user))
