@@ -28,8 +28,8 @@ anova.auxlong_fit <- function(object, ..., refit = TRUE) {
   names(fits) <- fit_labels(as.list(substitute(list(object, ...)))[-1L])
   if (length(fits) < 2L || !all(vapply(fits, has_likelihood, NA))) {
     abort(
-      "`anova()` compares two or more results of `mixed_fit()` or `joint_fit()`. To test a term of ",
-      "the outcome, see `tidy(fit)` or `confint(fit, contrast = )`."
+      "`anova()` compares two or more results of `mixed_fit()` or `joint_fit()`. To test a term ",
+      "of the outcome, see `tidy(fit)` or `confint(fit, contrast = )`."
     )
   }
   refitted <- check_flag(refit, "refit") && any(vapply(fits, `[[`, NA, "reml"))
@@ -252,13 +252,9 @@ is_nested <- function(small, large) {
     return(FALSE)
   }
   if (inherits(large, "auxlong_mixed")) {
-    # The order of tied discrete responses says which receives the other's term.
-    chain <- function(fit) {
-      response_names(fit)[!is_gaussian(fit$responses) & vapply(fit$responses, `[[`, NA, "tied")]
-    }
     return(
-      inherits(small, "auxlong_mixed") && effects_are_nested(inner, outer) &&
-        !is.unsorted(match(chain(small), chain(large)), na.rm = TRUE)
+      inherits(small, "auxlong_mixed") &&
+        all(effects_are_nested(inner, outer), ties_keep_their_order(small, large))
     )
   }
   if (inherits(small, "auxlong_mixed")) {
@@ -267,6 +263,16 @@ is_nested <- function(small, large) {
   }
   large$structure == "unstructured" ||
     (small$structure == "kronecker" && large$within %in% c("unstructured", small$within))
+}
+
+#' The order of tied discrete responses says which receives the other's term
+#' @inheritParams untestable
+#' @noRd
+ties_keep_their_order <- function(small, large) {
+  chain <- function(fit) {
+    response_names(fit)[!is_gaussian(fit$responses) & vapply(fit$responses, `[[`, NA, "tied")]
+  }
+  !is.unsorted(match(chain(small), chain(large)), na.rm = TRUE)
 }
 
 #' Are the columns of `inner` combinations of those of `outer`?
