@@ -14,6 +14,7 @@ engine <- function(task, job, explain = function(code, index) NULL) {
   if (is.null(reply$failure)) {
     return(reply$value)
   }
+  if (!is.null(reply$error)) stop(reply$error)
   if (reply$failure == "interrupted") resignal_interrupt()
   message <- explain(reply$failure, reply$index)
   if (is.null(message)) {

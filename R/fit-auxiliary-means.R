@@ -86,9 +86,13 @@ clock_column <- function(clock, time, visit) {
   if (!is.null(clock$schedule)) {
     return(structure(visit, levels = make.unique(clock$labels), class = "factor"))
   }
-  outer <- c(1L, length(clock$knots))
-  basis <- splines::ns(time, knots = clock$knots[-outer], Boundary.knots = clock$knots[outer])
-  attributes(basis) <- attributes(basis)["dim"]
+  knots <- clock$knots
+  outer <- c(1L, length(knots))
+  # A natural spline is fixed by its values at the knots; ns() on every row takes five times as long.
+  at_knots <- splines::ns(knots, knots = knots[-outer], Boundary.knots = knots[outer])
+  column <- function(j) stats::splinefun(knots, at_knots[, j], "natural")(time)
+  basis <- vapply(seq_len(ncol(at_knots)), column, numeric(length(time)))
+  dim(basis) <- c(length(time), ncol(at_knots))
   basis
 }
 

@@ -82,7 +82,7 @@ marginal_fit <- function(panel, responses, structure, within = NULL, reml = FALS
 #' @noRd
 marginal_job <- function(panel, responses, structure = "unstructured", within = NULL, reml = TRUE,
                          sandwich = FALSE) {
-  check_marginal(panel, responses)
+  check_marginal(panel, responses, structure)
   list(
     sizes = panel$sizes, visit = panel$visit, within = if (structure == "kronecker") within,
     responses = lapply(responses, .subset, c("values", "x", "offset")), reml = reml,
@@ -90,10 +90,10 @@ marginal_job <- function(panel, responses, structure = "unstructured", within = 
   )
 }
 
-#' Refuse data that have no cells
+#' Refuse data that have no cells, or too many; the responses need no designs yet
 #' @inheritParams marginal_fit
 #' @noRd
-check_marginal <- function(panel, responses) {
+check_marginal <- function(panel, responses, structure = "unstructured") {
   for (response in responses) {
     if (response$family != "gaussian") {
       abort(
@@ -107,6 +107,25 @@ check_marginal <- function(panel, responses) {
     abort(
       "A covariance over visits needs a schedule, but the times in `", panel$time_name, "` are ",
       "irregular. Give the planned visit as `time`, or use a model with subject effects."
+    )
+  }
+  if (length(panel$schedule) * length(responses) > most_cells) {
+    check_cell_count(panel, responses, structure)
+  }
+}
+
+#' Refuse too many cells: those that someone was seen in, and under a Kronecker covariance all
+#' responses at such visits
+#' @inheritParams marginal_fit
+#' @noRd
+check_cell_count <- function(panel, responses, structure) {
+  seen <- lapply(responses, function(response) unique(panel$visit[!is.na(response$values)]))
+  cells <- sum(lengths(seen))
+  if (structure == "kronecker") cells <- length(unique(unlist(seen))) * length(responses)
+  if (cells > most_cells) {
+    abort(
+      "The covariance would cover ", cells, " combinations of response and visit, and the limit ",
+      "is ", most_cells, ". Use a model with subject effects, or fewer visits."
     )
   }
 }
@@ -164,10 +183,6 @@ explain_marginal <- function(panel, responses) {
       paste0(name(), " where `", panel$time_name, "` is ", visit)
     }
     switch(code,
-      too_many_cells = paste0(
-        "The covariance would cover ", index, " combinations of response and visit, and the limit ",
-        "is ", most_cells, ". Use a model with subject effects, or fewer visits."
-      ),
       constant_response = paste0("The fixed terms explain ", name(), " exactly."),
       constant_cell = paste0(
         "The fixed terms explain ", cell(), " exactly, so its variance cannot be estimated. Leave ",

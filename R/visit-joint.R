@@ -201,7 +201,7 @@ outcome_part <- function(solution, record, outcome) {
   own <- solution$response == 1L & solution$source == 1L
   by_estimate <- c("estimates", "kind", "response", "source", "row", "col")
   solution[by_estimate] <- lapply(solution[by_estimate], `[`, own)
-  solution$covariance <- solution$covariance[own, own]
+  solution$covariance <- solution$covariance[own, own, drop = FALSE]
   came <- which(record$count > 0L)
   effects <- matrix(0, length(record$panel$sizes), ncol(outcome$z))
   effects[came, ] <- solution$effects[seq_along(came), seq_len(ncol(effects))]

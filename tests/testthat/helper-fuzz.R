@@ -36,7 +36,7 @@ fuzz_damage <- function(data) {
     data <- data[data$id == 1L, ],
     data <- data[!some, ],
     data <- rbind(data, data[some, ]),
-    data <- data[complete.cases(data), ],
+    data <- data[rowSums(is.na(data)) == 0L, ],
     data[[column]][] <- NA,
     data[[column]][some] <- NA,
     data[[column]] <- rep(values[1L], nrow(data)),

@@ -1,6 +1,5 @@
 //! R's lists and vectors as the engine's types, and back. R has validated the data, so a field
 //! that is absent or of the wrong type is a fault of the package, and panics.
-#![allow(dead_code)]
 
 use engine::family::Family;
 use engine::subjects::{Subjects, Tally};

@@ -47,8 +47,7 @@ const TASKS: &[(&str, Task)] = &[
 /// The columns of `x`, from one, that the earlier ones explain on the given `rows`.
 fn aliased_columns(job: &Job, workers: &Workers) -> numeric::Result<Robj> {
     let x = job.matrix("x");
-    let columns: Vec<&[f64]> = (0..x.cols).map(|col| x.column(col)).collect();
-    let basis = numeric::basis::Basis::of(&columns, &job.indices("rows"), workers)?;
+    let basis = numeric::basis::Basis::of(&x.columns(), &job.indices("rows"), workers)?;
     Ok(convert::indices((0..x.cols).filter(|col| !basis.kept.contains(col))))
 }
 
@@ -67,7 +66,9 @@ fn run_task(task: &str, job: List, threads: i32, portable: bool, progress: bool)
     }));
     match outcome {
         Ok(Ok(value)) => list!(value = value),
-        Ok(Err(Failure::Interrupted)) => list!(failure = "interrupted"),
+        Ok(Err(Failure::Interrupted)) => {
+            list!(failure = "interrupted", error = interrupt::take_error().unwrap_or_default())
+        }
         Ok(Err(Failure::Refused { code, index })) => {
             list!(failure = code, index = convert::indices(index))
         }

@@ -16,7 +16,8 @@ pub fn model<'a>(job: &Job, responses: &'a [Job]) -> Model<'a> {
         None => Structure::Unstructured,
         Some("cs") => Structure::Kronecker(Within::CompoundSymmetry),
         Some("ar1") => Structure::Kronecker(Within::Autoregressive),
-        Some(_) => Structure::Kronecker(Within::Unstructured),
+        Some("unstructured") => Structure::Kronecker(Within::Unstructured),
+        Some(other) => panic!("unknown `within`: {other}"),
     };
     Model {
         subjects: job.subjects(),

@@ -17,6 +17,7 @@ pub fn triangular_factor(columns: &[&[f64]], rows: &[usize], workers: &Workers) 
         let mut factor = Matrix::zeros(size, size);
         let mut block = Vec::with_capacity(BLOCK_ROWS * size);
         for rows in rows[chunk].chunks(BLOCK_ROWS) {
+            workers.check()?;
             block.clear();
             columns.iter().for_each(|column| block.extend(rows.iter().map(|&row| column[row])));
             absorb(&mut factor, &mut block, rows.len());

@@ -24,6 +24,10 @@ impl<'a> Columns<'a> {
         &self.values[col * self.rows..][..self.rows]
     }
 
+    pub fn columns(self) -> Vec<&'a [f64]> {
+        (0..self.cols).map(|col| self.column(col)).collect()
+    }
+
     pub fn to_matrix(self) -> Matrix {
         Matrix { rows: self.rows, cols: self.cols, values: self.values.to_vec() }
     }
@@ -102,6 +106,10 @@ impl Matrix {
     #[inline(always)]
     pub fn column_mut(&mut self, col: usize) -> &mut [f64] {
         &mut self.values[col * self.rows..][..self.rows]
+    }
+
+    pub fn column_sums(&self) -> Vec<f64> {
+        (0..self.cols).map(|col| self.column(col).iter().sum()).collect()
     }
 
     /// The entries in the given rows and columns.

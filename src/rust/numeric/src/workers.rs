@@ -3,6 +3,7 @@
 use crate::{Failure, Result};
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
@@ -157,8 +158,18 @@ impl Workers {
             builder.build().expect("the system can start threads")
         });
         pool.in_place_scope(|scope| {
-            (0..helpers).for_each(|_| scope.spawn(|_| work()));
+            // The channel closes when the last helper is done. Until then, Ctrl-C must be heard.
+            let (busy, all_done) = mpsc::channel::<()>();
+            for busy in std::iter::repeat_n(busy, helpers) {
+                scope.spawn(move |_| {
+                    work();
+                    drop(busy);
+                });
+            }
             work();
+            while all_done.recv_timeout(POLL_INTERVAL) == Err(RecvTimeoutError::Timeout) {
+                let _ = self.check();
+            }
         });
     }
 }
@@ -175,6 +186,20 @@ mod tests {
         let failed =
             workers.map(100, 1e9, |i| if i < 40 { Ok(i) } else { Err(Failure::at("x", i)) });
         assert_eq!(failed, Err(Failure::at("x", 40)));
+    }
+
+    #[test]
+    fn an_interrupt_reaches_a_helper_that_works_alone() {
+        let (workers, caller) = (Workers::new(2, |_| true), thread::current().id());
+        let both_started = std::sync::Barrier::new(2);
+        let endless_for_the_helper = |_| {
+            both_started.wait();
+            while thread::current().id() != caller {
+                workers.check()?;
+            }
+            Ok(())
+        };
+        assert_eq!(workers.map(2, 1e9, endless_for_the_helper), Err(Failure::Interrupted));
     }
 
     #[test]

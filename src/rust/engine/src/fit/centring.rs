@@ -38,7 +38,7 @@ pub fn bend(
     // The estimates move with the data, and take up the part of the sum that the scores explain.
     let explained = scores.scores.times(&covariance.times(&scores.scores.cross(&parts)));
     parts.add_scaled(-1.0, &explained);
-    let total: Vec<f64> = (0..parts.cols).map(|j| parts.column(j).iter().sum()).collect();
+    let total = parts.column_sums();
     let statistic =
         parts.cross(&parts).cholesky().map_or(0.0, |factor| dot(&total, &factor.solve(&total)));
     let to_user =
@@ -51,7 +51,7 @@ pub fn bend(
 fn cross_products(layout: &Layout, subjects: &Subjects, received: &[f64]) -> (Matrix, Matrix) {
     let (outcome, design) = (layout.responses[0], layout.responses[0].response.fixed);
     let counts = |&row: &usize| !received[row].is_nan() && outcome.has_design(row);
-    let columns: Vec<&[f64]> = (0..design.cols).map(|j| design.column(j)).collect();
+    let columns = design.columns();
     let mut products = Matrix::zeros(subjects.count(), design.cols);
     let mut counted = Vec::new();
     for (subject, rows) in subjects.iter().enumerate() {

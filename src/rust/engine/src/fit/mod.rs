@@ -161,7 +161,7 @@ pub fn fit(model: &Model, options: &Options, workers: &Workers) -> Result<Fit> {
 impl Fit {
     /// Adds the subjects' `parts` of a bend, which is uncorrelated with efficient estimates.
     fn recentre(&mut self, parts: &Matrix) {
-        let bend: Vec<f64> = (0..parts.cols).map(|j| parts.column(j).iter().sum()).collect();
+        let bend = parts.column_sums();
         let centred = Matrix::from_fn(parts.rows, parts.cols, |i, j| {
             parts[(i, j)] - bend[j] / parts.rows as f64
         });

@@ -22,10 +22,7 @@ pub fn efficient_scores(
 ) -> Result<Matrix> {
     let response = &model.responses[0];
     let (narrow, own) = (Standard::new(response, 0, workers)?, response.fixed.cols);
-    let columns: Vec<&[f64]> = (0..own)
-        .map(|j| response.fixed.column(j))
-        .chain((0..added.cols).map(|j| added.column(j)))
-        .collect();
+    let columns = [response.fixed.columns(), added.view().columns()].concat();
     let basis = Basis::of(&columns, &narrow.rows, workers)?;
     let size = basis.kept.len();
     let values: Vec<f64> = basis.kept.iter().flat_map(|&j| columns[j]).copied().collect();

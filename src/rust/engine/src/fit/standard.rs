@@ -4,7 +4,7 @@
 use super::model::Response;
 use crate::family::Family;
 use numeric::basis::{Basis, combine, triangular_factor};
-use numeric::{Columns, Failure, Matrix, Result, Workers};
+use numeric::{Failure, Matrix, Result, Workers};
 use std::borrow::Cow;
 
 pub struct Standard<'a> {
@@ -29,18 +29,16 @@ pub struct Standard<'a> {
     pub spread: f64,
 }
 
-fn columns_of(matrix: Columns<'_>) -> impl Iterator<Item = &[f64]> {
-    (0..matrix.cols).map(move |col| matrix.column(col))
-}
-
 impl<'a> Standard<'a> {
     /// `index` is the response's place in the model, for failures.
     pub fn new(response: &'a Response<'a>, index: usize, workers: &Workers) -> Result<Self> {
         let rows = seen_rows(response.values);
         let ones = (response.cuts() > 0).then(|| Cow::Owned(vec![1.0; response.values.len()]));
         let skipped = usize::from(ones.is_some());
-        let fixed_columns: Vec<_> =
-            ones.into_iter().chain(columns_of(response.fixed).map(Cow::Borrowed)).collect();
+        let fixed_columns: Vec<_> = ones
+            .into_iter()
+            .chain(response.fixed.columns().into_iter().map(Cow::Borrowed))
+            .collect();
         let size = fixed_columns.len();
 
         let working = working_response(response, &rows);
@@ -61,8 +59,9 @@ impl<'a> Standard<'a> {
             return Err(Failure::at("no_residual_variation", index));
         }
 
-        let linked = response.links.iter().flat_map(|link| columns_of(link.design));
-        let random_columns: Vec<&[f64]> = columns_of(response.random).chain(linked).collect();
+        let linked = response.links.iter().flat_map(|link| link.design.columns());
+        let random_columns: Vec<&[f64]> =
+            response.random.columns().into_iter().chain(linked).collect();
         let random = Basis::of(&random_columns, &rows, workers)?;
         Ok(Self {
             response,

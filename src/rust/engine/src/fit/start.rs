@@ -2,6 +2,7 @@
 //! and all away from the saddles at zero variance.
 
 use super::covariance::Loading;
+use super::information::Information;
 use super::layout::Layout;
 use super::search::{Solution, rough_estimates};
 use crate::subjects::Subjects;
@@ -23,7 +24,7 @@ pub fn start(layout: &Layout, subjects: &Subjects, workers: &Workers) -> Result<
 
 /// Shared effects can serve the outcome or the auxiliary, and each choice can be a local maximum.
 /// The first search starts from the outcome's side. If it leaves the auxiliary little, or ends with
-/// a small outcome effect, or fails, further ones start from the auxiliary's side.
+/// an outcome effect that could be zero, or fails, further ones start from the auxiliary's side.
 pub fn further_starts(layout: &Layout, found: &Solution) -> Vec<Vec<f64>> {
     let (covariance, at) = (&layout.covariance, &found.at[layout.means..]);
     if covariance.loadings.is_empty() {
@@ -36,8 +37,12 @@ pub fn further_starts(layout: &Layout, found: &Solution) -> Vec<Vec<f64>> {
         let only_shares = response.links.len() == 1 && response.random.cols == 0;
         only_shares && value.abs() * if products { 1.0 } else { deviation } < 0.5
     };
+    let standard_error = || {
+        let index = layout.means + covariance.diagonal(0);
+        Information::new(found).covariance[(index, index)].sqrt()
+    };
     let doubtful = found.status != Status::Converged
-        || (deviation < 0.1 && !products)
+        || (deviation < 0.1 && !products && deviation < 5.0 * standard_error())
         || covariance.loadings.iter().zip(&at[covariance.factor.len()..]).any(gets_little);
     let start = |&loading: &f64| {
         let mut at = guess(layout);

@@ -54,7 +54,7 @@ pub struct Design {
 
 impl Design {
     pub fn new(model: &Model, workers: &Workers) -> Result<Self> {
-        let cells = cells_of(model)?;
+        let cells = cells_of(model);
         let mut bounds = vec![0];
         model.responses.iter().for_each(|r| bounds.push(bounds[bounds.len() - 1] + r.x.cols));
         let cost = (model.visit.len() * bounds[bounds.len() - 1] * 4) as f64;
@@ -87,7 +87,7 @@ impl Design {
 }
 
 /// The cells that someone was seen in; under a Kronecker covariance, all responses at such visits.
-fn cells_of(model: &Model) -> Result<Vec<Cell>> {
+fn cells_of(model: &Model) -> Vec<Cell> {
     let visits = model.visit.iter().max().map_or(0, |last| last + 1);
     let mut seen = vec![vec![false; visits]; model.responses.len()];
     for (seen, response) in seen.iter_mut().zip(&model.responses) {
@@ -100,10 +100,8 @@ fn cells_of(model: &Model) -> Result<Vec<Cell>> {
     let all = (0..seen.len()).flat_map(|response| (0..visits).map(move |v| (response, v)));
     let cells: Vec<Cell> =
         all.map(|(response, visit)| Cell { response, visit }).filter(wanted).collect();
-    if cells.len() > MAX_CELLS {
-        return Err(Failure::at("too_many_cells", cells.len() - 1));
-    }
-    Ok(cells)
+    assert!(cells.len() <= MAX_CELLS, "R refuses more cells");
+    cells
 }
 
 /// The patterns, without their designs.

@@ -23,16 +23,12 @@ pub struct Intensity {
     pub residuals: Vec<f64>,
 }
 
-pub(super) fn columns_of(matrix: Columns<'_>) -> Vec<&[f64]> {
-    (0..matrix.cols).map(|col| matrix.column(col)).collect()
-}
-
 impl Risk<'_> {
     /// Separation is allowed: a rate of zero where nobody came is the right limit.
     pub fn fit(&self, workers: &Workers) -> Result<Intensity> {
         let count = self.events.len();
         let rows: Vec<usize> = (0..count).filter(|&row| !self.events[row].is_nan()).collect();
-        let columns = columns_of(self.design);
+        let columns = self.design.columns();
         let plain = Regression::new(self.family, &columns, &rows, self.events);
         let regression = Regression { offset: self.offset, ..plain };
         let start = self.constant_rate(&rows);

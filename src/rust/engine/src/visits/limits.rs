@@ -82,7 +82,8 @@ impl Integrator<'_> {
                 let nodes = self.normal_nodes(REACH, -mean / sd, sd);
                 nodes.map(|(x, w)| w * logistic(mean + sd * x)).sum()
             }
-            _ => mean,
+            Family::Gaussian => mean,
+            Family::Ordinal { .. } | Family::Multinomial { .. } => unreachable!("R refuses these"),
         }
     }
 

@@ -86,7 +86,8 @@ impl Scenario<'_> {
             Family::Logit => Link::Logit.probability(predictor),
             Family::Probit => normal_cdf(predictor),
             Family::Poisson => exp(predictor),
-            _ => predictor,
+            Family::Gaussian => predictor,
+            Family::Ordinal { .. } | Family::Multinomial { .. } => unreachable!("R refuses these"),
         }
     }
 }

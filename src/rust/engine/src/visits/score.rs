@@ -44,7 +44,7 @@ pub fn score_test(
         }
     }
     let scores = efficient_scores(model, &null, &added, workers)?;
-    let total = (0..scores.cols).map(|k| scores.column(k).iter().sum()).collect();
+    let total = scores.column_sums();
     Ok(Scores { null, total, variance: scores.cross(&scores) })
 }
 

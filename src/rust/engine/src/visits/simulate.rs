@@ -147,6 +147,7 @@ fn draw_outcome(scenario: &Scenario, predictor: f64, key: u64) -> Result<f64> {
         Family::Poisson => {
             Poisson::new(mean).map_err(|_| Failure::because("count_overflow"))?.sample(&mut rng)
         }
-        _ => f64::from(rng.random::<f64>() < mean),
+        Family::Logit | Family::Probit => f64::from(rng.random::<f64>() < mean),
+        Family::Ordinal { .. } | Family::Multinomial { .. } => unreachable!("R refuses these"),
     })
 }

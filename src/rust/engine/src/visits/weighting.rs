@@ -1,11 +1,11 @@
 //! Independence estimating equations, weighted by the inverse of the visits' intensity.
 
-use super::intensity::{Intensity, Risk, columns_of};
+use super::intensity::{Intensity, Risk};
 use crate::family::Family;
-use crate::regression::{Ending, Fit, Options, Regression, logistic, predictor};
+use crate::gee::mean_slope_variance;
+use crate::regression::{Ending, Options, Regression, predictor};
 use crate::subjects::Subjects;
 use numeric::lanes::dot;
-use numeric::special::{normal_cdf, normal_density};
 use numeric::{Columns, Failure, Matrix, Result, Workers};
 
 /// The outcome at the visits, for the subjects of the risk rows.
@@ -45,7 +45,7 @@ pub fn fit_weighted(
     let weight =
         |event: &Option<usize>| event.map_or(1.0, |row| usual[row] / intensity.expected[row]);
     let weights: Vec<f64> = visits.events.iter().map(weight).collect();
-    let (columns, rows) = (columns_of(visits.design), Vec::from_iter(0..weights.len()));
+    let (columns, rows) = (visits.design.columns(), Vec::from_iter(0..weights.len()));
     let plain = Regression::new(visits.family, &columns, &rows, visits.values);
     let regression = Regression { weights: Some(&weights), offset: visits.offset, ..plain };
     let fit = regression.fit(&Options::default(), workers)?;
@@ -59,8 +59,9 @@ pub fn fit_weighted(
         .times(&intensity.fit.covariance());
     let mut equations = subject_sums(visits.subjects, visits.design, &terms);
     equations.add_scaled(1.0, &pulls.times(&weight_slopes(visits, risk, &intensity, &terms)));
+    let influence = equations.times(&fit.covariance());
     Ok(Weighted {
-        covariance: sandwich(&fit, &equations),
+        covariance: influence.cross(&influence),
         converged: fit.ending == Ending::Converged,
         coefficients: fit.coefficients,
         intensity_covariance: pulls.cross(&pulls),
@@ -69,19 +70,10 @@ pub fn fit_weighted(
     })
 }
 
-fn sandwich(fit: &Fit, equations: &Matrix) -> Matrix {
-    fit.covariance().sandwich(&equations.cross(equations))
-}
-
 /// The derivative of a row's log-likelihood in its predictor, up to the dispersion.
 fn score(family: Family, value: f64, eta: f64) -> f64 {
-    let sign = 2.0 * value - 1.0;
-    match family {
-        Family::Logit => value - logistic(eta).0,
-        Family::Probit => sign * normal_density(eta) / normal_cdf(sign * eta),
-        Family::Poisson => value - eta.exp(),
-        _ => value - eta,
-    }
+    let [mean, slope, variance] = mean_slope_variance(family, eta);
+    (value - mean) * slope / variance
 }
 
 /// Each subject's sum of `terms` times the design, a row each.

@@ -204,7 +204,7 @@ impl Products {
 fn pool(run: &[Summary], pooled: &mut Vec<Summary>, workers: &Workers) -> Result<()> {
     let (size, subjects) = (run[0].mixed.len(), run.len() * WIDTH);
     let by_subject = Matrix::from_fn(subjects, size, |i, k| run[i / WIDTH].mixed[k].0[i % WIDTH]);
-    let columns: Vec<&[f64]> = (0..size).map(|k| by_subject.column(k)).collect();
+    let columns = by_subject.view().columns();
     let factor = triangular_factor(&columns, &(0..subjects).collect::<Vec<_>>(), workers)?;
     for first in (0..size.max(1)).step_by(WIDTH) {
         let lanes =
