@@ -106,9 +106,7 @@ print.auxlong_visit <- function(x, digits = 4L, ...) {
 #' @rdname print.auxlong_visit
 #' @export
 summary.auxlong_visit <- function(object, ...) {
-  table <- coefficient_table(object)
-  coefficients <- as.matrix(table[c("estimate", "std.error", "statistic", "p.value")])
-  dimnames(coefficients) <- list(table$term, c("Estimate", "Std. Error", "z value", "Pr(>|z|)"))
+  coefficients <- wald_matrix(coefficient_table(object))
   summary <- list(fit = object, coefficients = coefficients, format_version = 1L)
   structure(summary, class = "summary.auxlong_visit")
 }

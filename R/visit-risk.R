@@ -50,14 +50,9 @@ modelled_record <- function(..., subjects, visits, history = FALSE) {
 #' @param columns Character vector.
 #' @noRd
 terms_without <- function(model, columns) {
-  terms <- terms_of(model$fixed, model$env)
-  variables <- as.list(attr(terms, "variables"))[-1L]
-  each <- lapply(seq_along(attr(terms, "term.labels")), function(term) {
-    parts <- variables[attr(terms, "factors")[, term] > 0L]
-    Reduce(function(left, right) call(":", left, right), parts)
-  })
+  each <- lapply(term_variables(terms_of(model$fixed, model$env)), join_calls, operator = ":")
   kept <- Filter(function(term) !any(all.vars(term) %in% columns), each)
-  if (length(kept)) Reduce(function(left, right) call("+", left, right), kept) else 1
+  if (length(kept)) join_calls("+", kept) else 1
 }
 
 #' Fail if a model needs a column at times when nobody measured it
