@@ -58,6 +58,7 @@
 #' set.seed(1)
 #' visits <- simulate_visits(3000, visit_process(mean = 0.5))
 #' visit_test(y ~ time * group + (time | id), visits, time = "time")
+#' @order 1
 #' @export
 visit_test <- function(formula, data, time = NULL, times = NULL, follow_up = NULL, scheduled = NULL,
                        subjects = NULL, visits = NULL, family = NULL, id = NULL, nodes = NULL) {
@@ -84,25 +85,6 @@ visit_test <- function(formula, data, time = NULL, times = NULL, follow_up = NUL
   structure(test, class = c("visit_test", "htest"))
 }
 
-#' A modelled response on other rows
-#' @param response List from [model_outcome()].
-#' @param rows Integer vector: its rows, `NA` for one where it is not seen.
-#' @noRd
-outcome_at <- function(response, rows) {
-  fields <- c("values", "x", "offset", "z")
-  replace(response, fields, lapply(response[fields], take_rows, rows))
-}
-
-#' A response with those further columns that its fixed design does not explain
-#' @inheritParams outcome_at
-#' @param columns Numeric matrix.
-#' @noRd
-with_columns <- function(response, columns) {
-  x <- cbind(response$x, columns)
-  response$x <- x[, setdiff(seq_len(ncol(x)), aliased_columns(x, seq_len(nrow(x)))), drop = FALSE]
-  response
-}
-
 #' What drives the number of visits without being informative, at the visits
 #' @inheritParams window_rows
 #' @param risk List from [window_rows()].
@@ -111,24 +93,6 @@ with_columns <- function(response, columns) {
 nuisance_columns <- function(record, risk, z) {
   length <- (record$end - record$start)[record$subject]
   cbind(risk$x[match(seq_along(record$row), risk$visit), , drop = FALSE], z * (length - length[1L]))
-}
-
-#' The `explain` of `engine()` for the models of visits
-#' @inheritParams mixed_job
-#' @noRd
-explain_visits <- function(responses) {
-  function(code, index) {
-    switch(code,
-      visit_model_stalled = ,
-      no_information = "The visit model cannot be fitted. Give a simpler one in `visits`.",
-      visit_model_separated = paste(
-        "The visit model predicts some visits, or their absence, perfectly, so the weights are",
-        "undefined. Give a simpler one in `visits`, or mark the `scheduled` visits."
-      ),
-      too_many_dimensions = "The model has too many subject effects. Use fewer random terms.",
-      explain_mixed(responses)(code, index)
-    )
-  }
 }
 
 #' The overall test and those in each direction
@@ -191,79 +155,4 @@ scheduled_trend <- function(record, outcome) {
   for (problem in solution_problems(solution, list(both))) warn("The check of trends: ", problem)
   se <- sqrt(solution_vcov(solution, "model")[at, at])
   wald_table("unscheduled - scheduled trend", solution$estimates[at], se)
-}
-
-#' @rdname visit_test
-#' @param x,object A result of `visit_test()`.
-#' @param digits Significant digits.
-#' @param ... Not used.
-#' @export
-print.visit_test <- function(x, digits = 4L, ...) {
-  p_values <- function(p) vapply(p, format.pval, "", digits = 2L, eps = 1e-4, scientific = FALSE)
-  say(x$method)
-  for (problem in x$problems) say("WARNING: ", problem)
-  for (line in c(paste("Model:", x$data.name), x$description)) say(line)
-  table <- x$components
-  shown <- cbind(
-    z = ifelse(is.na(table$z), "", sprintf("%.2f", table$z)),
-    Statistic = sprintf("%.2f", table$statistic), df = table$df,
-    `p-value` = p_values(table$p.value)
-  )
-  rownames(shown) <- table$term
-  cat("\nDependence of the visits on:\n")
-  print(shown, quote = FALSE, right = TRUE)
-  if (!is.null(x$trend)) print_section("The paper's check, per unit of time", x$trend, digits)
-  cat("\n")
-  say(visit_verdict(x))
-  invisible(x)
-}
-
-#' What follows from a test, in plain words
-#' @param test A "visit_test".
-#' @noRd
-visit_verdict <- function(test) {
-  if (test$p.value >= 0.05) {
-    return(paste(
-      "There is no clear sign that visits depend on the subject effects. That does not prove that",
-      "they do not."
-    ))
-  }
-  current <- test$components[2L, ]
-  side <- if (current$z > 0) "higher" else "lower"
-  paste(
-    "Visits depend on the subject effects.",
-    if (current$p.value < 0.05) paste("Those whose outcomes run", side, "come more often."),
-    "A model that ignores this may be biased: `visit_bias()` says where, and `visit_fit()`",
-    "corrects it."
-  )
-}
-
-#' @rdname visit_test
-#' @export
-summary.visit_test <- function(object, ...) object
-
-#' @rdname visit_test
-#' @export
-tidy.visit_test <- function(x, ...) {
-  trend <- if (!is.null(x$trend)) {
-    z <- x$trend$statistic
-    data.frame(term = x$trend$term, z = z, statistic = z^2, df = 1, p.value = x$trend$p.value)
-  }
-  rbind(x$components, trend)
-}
-
-#' @rdname visit_test
-#' @export
-plot.visit_test <- function(x, ...) {
-  table <- tidy(x)
-  table <- table[!is.na(table$z), ]
-  table$term <- factor(table$term, rev(table$term))
-  table$zero <- 0
-  ggplot2::ggplot(table, plot_aes(x = "z", y = "term")) +
-    ggplot2::geom_vline(xintercept = qnorm(c(0.025, 0.975)), linetype = 2, colour = plot_grey) +
-    ggplot2::geom_vline(xintercept = 0, colour = plot_grey) +
-    ggplot2::geom_segment(plot_aes(xend = "zero", yend = "term"), colour = plot_colours[1L]) +
-    ggplot2::geom_point(colour = plot_colours[1L], size = 2.5) +
-    ggplot2::labs(x = "z statistic (dashed: the 5% level)", y = "Dependence of the visits on") +
-    plot_theme()
 }
