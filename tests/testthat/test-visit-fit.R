@@ -189,3 +189,29 @@ test_that("a fit prints, predicts and plots after saveRDS()", {
   expect_s3_class(ggplot2::ggplot_build(plot(fit))$plot, "ggplot")
   expect_output(print(visit_fit(slopes, d, method = "weighting")), "`y` as last seen")
 })
+
+test_that("row order and labels do not matter where subjects differ in covariates and windows", {
+  withr::local_seed(6)
+  d <- cohort(240, 6)
+  everyone <- data.frame(
+    id = 1:240, site = sample(c("a", "b", "c"), 240L, TRUE), age = sample(6:8, 240L, TRUE),
+    end = sample(grid[c(9L, 12L)], 240L, TRUE)
+  )
+  d <- subset(merge(d, everyone), time <= end)
+  expect_gt(nrow(everyone), length(unique(d$id)))
+  labels <- paste0("p", sample(240L))
+  scrambled <- function(rows) transform(rows, id = labels[id])[sample(nrow(rows)), ]
+  model <- y ~ time * site + age + (time | id)
+  for (times in list(grid, NULL)) {
+    expect_same <- function(answer, method, ...) {
+      run <- function(d, subjects) {
+        answer(method(model, d, "time", times, follow_up = "end", subjects = subjects, ...))
+      }
+      expect_equal(run(scrambled(d), scrambled(everyone)), run(d, everyone), tolerance = 1e-5)
+    }
+    estimates <- function(fit) list(summary(fit)$coefficients, tidy(fit, effects = "visits"))
+    expect_same(tidy, visit_test)
+    expect_same(estimates, visit_fit)
+    expect_same(estimates, function(...) visit_fit(..., method = "weighting"))
+  }
+})
