@@ -1,7 +1,4 @@
-# One replicate: its random numbers, its fits, and the numbers taken from them.
-
-estimate_columns <- c("estimate", "std.error", "conf.low", "conf.high", "p.value")
-test_term <- "(test)"
+# One replicate: its random numbers, its fits, and whether a second run agrees with it.
 
 #' @param state Integer vector: a `.Random.seed`, which also sets the kind of generator.
 #' @noRd
@@ -82,68 +79,50 @@ observe <- function(code) {
   c(outcome, list(warnings = warnings))
 }
 
-#' A matrix of `estimate_columns` with a named row for each term; `NA` where the fit has none
-#' @param fit What a method returned.
-#' @param terms Character vector.
-#' @param level Number: the confidence level.
+#' Whether two runs of a method failed alike, or gave the same numbers but for rounding
+#' @param first,second Lists: elements of a result of `run_replicate()`.
 #' @noRd
-study_estimates <- function(fit, terms, level) {
-  if (is.list(fit) && isFALSE(.subset2(fit, "converged"))) abort("The fit did not converge.")
-  if (inherits(fit, "htest")) {
-    return(matrix(c(rep(NA_real_, 4L), fit$p.value), 1L, dimnames = list(test_term, NULL)))
+same_outcome <- function(first, second) {
+  if (is.null(first$value) || !identical(is.finite(first$value), is.finite(second$value))) {
+    return(is.null(first$value) && is.null(second$value))
   }
-  if (is.null(terms)) abort("The method gives estimates, so `truth` is needed.")
-  table <- estimate_table(fit, level)
-  rows <- match(terms, table$term)
-  if (all(is.na(rows))) {
-    abort("The fit has none of the terms of `truth`; it has ", quoted(table$term), ".")
-  }
-  columns <- lapply(.subset(table, estimate_columns), function(column) as.double(column[rows]))
-  matrix(unlist(columns, use.names = FALSE), length(terms), dimnames = list(terms, NULL))
+  p_value <- estimate_columns == "p.value"
+  se <- first$value[, estimate_columns == "std.error"]
+  size <- abs(first$value) + ifelse(is.finite(se), abs(se), 0)
+  # Rounding in a statistic is magnified in a tiny p-value, roughly by its logarithm.
+  p <- abs(first$value[, p_value])
+  size[, p_value] <- p * (1 + abs(log(p + .Machine$double.xmin)))
+  !any(abs(first$value - second$value) > 1e-6 * size, na.rm = TRUE)
 }
 
-#' Any fit's estimates, as `wald_table()` gives them
-#' @inheritParams study_estimates
+#' Say where two runs of some tasks first disagree, or give `NULL`
+#' @param first,second Lists of the same finished tasks, in any order.
+#' @inheritParams replicate_states
 #' @noRd
-estimate_table <- function(fit, level) {
-  if (inherits(fit, "auxlong_fit")) {
-    return(coefficient_table(fit, level = level))
+first_disagreement <- function(first, second, design) {
+  key <- function(tasks) vapply(tasks, function(task) paste(task$scenario, task$replicate), "")
+  second <- second[match(key(first), key(second))]
+  for (k in seq_along(first)) {
+    same <- mapply(same_outcome, first[[k]]$outcomes, second[[k]]$outcomes)
+    if (!all(same)) {
+      return(paste0(
+        "replicate ", first[[k]]$replicate, " of ",
+        quoted(names(design$scenarios)[first[[k]]$scenario]), " gives other results for ",
+        quoted(names(design$methods)[!same])
+      ))
+    }
   }
-  if (inherits(fit, "mira")) fit <- mice::pool(fit)
-  if (inherits(fit, "mipo")) {
-    pooled <- fit$pooled
-    return(wald_table(pooled$term, pooled$estimate, sqrt(pooled$t), pooled$df, level))
-  }
-  if (is.numeric(fit)) fit <- list2DF(list(term = c(names(fit), character()), estimate = fit))
-  if (is.data.frame(fit)) completed_table(fit, level) else foreign_table(fit, level)
 }
 
-#' A method's own table, with Wald's values in the columns that it lacks
-#' @param table Data frame.
-#' @inheritParams study_estimates
+#' For each scenario, the first of the finished tasks in which the fewest methods failed
+#'
+#' Numbers tell more about a study than a failure does.
+#' @param tasks List of finished tasks.
 #' @noRd
-completed_table <- function(table, level) {
-  if (!all(c("term", "estimate") %in% names(table))) {
-    abort("A method's data frame needs the columns `term` and `estimate`.")
-  }
-  column <- function(name, absent) if (name %in% names(table)) table[[name]] else absent
-  se <- column("std.error", rep(NA_real_, nrow(table)))
-  completed <- wald_table(table$term, table$estimate, se, column("df", Inf), level)
-  given <- intersect(estimate_columns, names(table))
-  replace(completed, given, .subset(table, given))
-}
-
-#' The fixed effects of another package's fit
-#' @inheritParams study_estimates
-#' @noRd
-foreign_table <- function(fit, level) {
-  has_fixef <- function(class) !is.null(utils::getS3method("fixef", class, optional = TRUE))
-  mixed <- any(vapply(.class2(fit), has_fixef, NA))
-  # glmmTMB gives a list for each part of its model; the conditional part comes first.
-  first <- function(x) if (is.list(x)) x[[1L]] else x
-  estimates <- first(if (mixed) fixef(fit) else coef(fit))
-  variances <- diag(as.matrix(first(vcov(fit))))
-  if (all(names(estimates) %in% names(variances))) variances <- variances[names(estimates)]
-  df <- if (identical(class(fit)[1L], "lm")) fit$df.residual else Inf
-  wald_table(names(estimates), estimates, sqrt(variances[seq_along(estimates)]), df, level)
+telling_tasks <- function(tasks) {
+  each <- function(f) vapply(tasks, f, 0)
+  failures <- each(function(task) sum(lengths(lapply(task$outcomes, `[[`, "failure"))))
+  scenario <- each(function(task) task$scenario)
+  ranked <- order(scenario, failures, each(function(task) task$replicate))
+  tasks[ranked[!duplicated(scenario[ranked])]]
 }

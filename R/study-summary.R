@@ -34,12 +34,13 @@ tabulate_outcomes <- function(outcomes, terms) {
     list(replicate = rep(seq_along(outcomes), each = length(terms))),
     list(term = rep(terms, length(outcomes))), lapply(values, as.vector)
   )
-  results$failed <- !is.finite(results[[if (terms[1L] == test_term) "p.value" else "estimate"]]) |
-    is.nan(results$std.error) | is.infinite(results$std.error)
+  results$failed <- incomplete_rows(results)
   failures <- lapply(outcomes, `[[`, "failure")
   lost <- split(results$term[results$failed], results$replicate[results$failed])
+  estimated <- setdiff(names(lost), results$replicate[!is.finite(results$estimate)])
   for (replicate in names(lost)[lengths(failures[as.integer(names(lost))]) == 0L]) {
-    message <- paste0("No finite result for ", quoted(lost[[replicate]]), ".")
+    what <- if (replicate %in% estimated) "standard error, interval or p-value" else "result"
+    message <- paste0("No finite ", what, " for ", quoted(lost[[replicate]]), ".")
     failures[[as.integer(replicate)]] <- message
   }
   messages <- c(failures, lapply(outcomes, `[[`, "warnings"))
@@ -48,6 +49,18 @@ tabulate_outcomes <- function(outcomes, terms) {
     type = rep(rep(c("failure", "warning"), each = length(outcomes)), lengths(messages)),
     message = as.character(unlist(messages))
   ))
+}
+
+#' Which rows lack a finite result, or a number that other replicates have for their term
+#' @param results List of columns: `term` and `estimate_columns`, for one method and scenario.
+#' @noRd
+incomplete_rows <- function(results) {
+  main <- results[[if (results$term[1L] == test_term) "p.value" else "estimate"]]
+  failed <- !is.finite(main) | is.nan(results$std.error) | is.infinite(results$std.error)
+  gaps <- lapply(results[estimate_columns], function(column) {
+    is.na(column) & results$term %in% results$term[!failed & !is.na(column)]
+  })
+  Reduce(`|`, gaps, failed)
 }
 
 #' The performance of the methods in a simulation study
