@@ -59,6 +59,8 @@ start_checkpoint <- function(folder, header) {
 replicate_files <- function(folder) list.files(folder, "^replicates-.*[.]bin$", full.names = TRUE)
 
 #' What identifies a part of a study across sessions: its contents, and the variables that it uses
+#'
+#' This sees a change that shows in few replicates, which `check_stored_results()` would miss.
 #' @param x Any object.
 #' @noRd
 fingerprint <- function(x) {
@@ -72,10 +74,25 @@ fingerprint <- function(x) {
     }
   }
   used <- list()
-  walk_variables(x, in_formulas = FALSE, function(name, value, home) {
+  walk_variables(x, setting_names, function(name, value, home) {
     used[[length(used) + 1L]] <<- list(name, contents(value))
   })
   list(contents(x), used)
+}
+
+#' Refuse a checkpoint whose replicates come out otherwise when they are run again
+#' @param stored,repeated Lists of the same finished tasks.
+#' @inheritParams replicate_states
+#' @noRd
+check_stored_results <- function(stored, repeated, design) {
+  disagreement <- first_disagreement(stored, repeated, design)
+  if (!is.null(disagreement)) {
+    abort(
+      "The checkpoint ", quoted(design$checkpoint), " is of a different study: run again, ",
+      disagreement, ". A variable, an option or a package has changed. Give another folder, or ",
+      "delete this one."
+    )
+  }
 }
 
 #' Append finished tasks to a file
@@ -100,5 +117,5 @@ read_checkpoint <- function(folder) {
     tryCatch(repeat tasks[[length(tasks) + 1L]] <- unserialize(connection), error = identity)
     tasks
   }
-  unlist(lapply(replicate_files(folder), read_file), recursive = FALSE)
+  as.list(unlist(lapply(replicate_files(folder), read_file), recursive = FALSE))
 }

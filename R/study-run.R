@@ -7,22 +7,36 @@
 #' A method takes the simulated data and returns one of these:
 #' * a fit of this package, with its own intervals and degrees of freedom;
 #' * another package's fit that has `coef()` or `fixef()`, and `vcov()`, such as those of lme4,
-#'   nlme, glmmTMB and geepack, or mice's pooled result. Intervals are Wald's, on the t
-#'   distribution for `lm()` and mice and otherwise on the normal;
+#'   nlme, glmmTMB and geepack, or mice's pooled result. Intervals are Wald's. They are on the t
+#'   distribution, with the degrees of freedom of the fit's own `summary()`, for `lm()`, `aov()`,
+#'   `nls()`, a `glm()` or `gam()` whose dispersion is estimated, nlme, lmerTest and mice, and
+#'   otherwise on the normal;
 #' * a data frame with `term`, `estimate` and any of `std.error`, `df`, `conf.low`, `conf.high`
 #'   and `p.value`, as `tidy()` gives. Use this for contrasts, or for other intervals;
 #' * a named vector of estimates;
 #' * an `htest`, whose rejection rate is reported as the power of the term `"(test)"`.
 #'
-#' An error, a fit that says that it did not converge, and a term without a finite estimate are
-#' *failures*. They are counted, kept with their messages, and left out of the measures. Warnings
+#' An error, a fit that records that it did not converge, and a term without a finite estimate are
+#' *failures*. So is a term without the standard error, interval or p-value that it has in other
+#' replicates. They are counted, kept with their messages, and left out of the measures. Warnings
 #' are counted and kept too, and their estimates stay in.
+#'
+#' Convergence is read from any fit's `converged`, and from the codes of lme4's optimiser, glmmTMB,
+#' `geeglm()`, `nls()`, `glm.nb()`, `polr()`, `multinom()`, ordinal and each analysis in mice's
+#' `with()`. lme4's checks of the gradient, and fits that only warn, as `coxph()` does, count as
+#' warnings; call `stop()` in the method to make them failures.
 #'
 #' @section Workers and random numbers:
 #' The replicates run wherever [future::plan()] says, from one process to a cluster. With several
 #' workers each keeps this package to one thread. (A threaded BLAS is set when R starts: give the
 #' workers `OPENBLAS_NUM_THREADS=1` or its like.) Progress is signalled through progressr: wrap the
 #' call in [progressr::with_progress()].
+#'
+#' Workers get the attached packages, every global function (so S3 methods work), the global
+#' variables that those functions and the study's own use, and the options `contrasts` and
+#' `na.action`. Name in `globals` a variable that the code does not show, as in `get("shift")`. At
+#' the end, up to one replicate per scenario is repeated in your own R process, and a warning says
+#' if it comes out otherwise.
 #'
 #' Each replicate of each scenario has its own L'Ecuyer stream, so the results are the same on any
 #' plan, and do not change when methods or replicates are added. [rerun_replicate()] repeats one.
@@ -32,7 +46,10 @@
 #' the folder sends its replicates back in batches. The same call then resumes the study, with the
 #' seed that it began with, and can also raise `replicates`. The folder of a different study is
 #' refused: one with other functions, other values of the variables that they use, other
-#' scenarios or terms, or another version of this package.
+#' scenarios or terms, or another version of this package. One stored replicate of each scenario is
+#' also run again, and must fail or succeed as before, with the same numbers to six digits. That
+#' finds changed options and changed code in packages, unless they leave that replicate alone. A
+#' method whose results the seed does not fix, such as a timing, cannot be resumed.
 #'
 #' @param simulate A function that returns a data set.
 #' @param scenarios A named list of argument lists for `simulate`.
@@ -45,6 +62,8 @@
 #' @param checkpoint A folder for finished work, created if need be.
 #' @param common_numbers If `TRUE` the scenarios share each replicate's random numbers, which makes
 #'   their differences more precise.
+#' @param globals A character vector: the names of global variables to send to the workers, besides
+#'   those that are found in the code.
 #' @return An `auxlong_study`; see [summary.auxlong_study()]. Its data frame `results` has each
 #'   replicate's estimates, and `conditions` each failure and warning.
 #' @examples
@@ -67,12 +86,13 @@
 #' @export
 run_study <- function(simulate, scenarios = list(default = list()), methods, truth = NULL,
                       replicates = 1000, level = 0.95, seed = NULL, checkpoint = NULL,
-                      common_numbers = FALSE) {
+                      common_numbers = FALSE, globals = NULL) {
   if (missing(simulate) || !is.function(simulate)) abort("`simulate` must be a function.")
   check_named_list(scenarios, "scenarios", is.list, "lists of arguments")
   check_named_list(if (!missing(methods)) methods, "methods", is.function, "functions")
   truth <- truth_by_scenario(truth, names(scenarios))
   check_number(replicates, "replicates", 1, 1e7 %/% length(scenarios), whole = TRUE)
+  check_globals(globals)
   design <- list(
     simulate = simulate, scenarios = scenarios, methods = methods, terms = lapply(truth, names),
     level = check_number(level, "level", 1e-6, 1 - 1e-12),
@@ -80,7 +100,7 @@ run_study <- function(simulate, scenarios = list(default = list()), methods, tru
     seed = if (is.null(seed)) sample.int(1e9, 1L) else check_number(seed, "seed", -2e9, 2e9, TRUE)
   )
   if (!is.null(checkpoint)) design <- open_checkpoint(checkpoint, design, !is.null(seed))
-  done <- keeping_random_state(run_replicates(design, replicates, design$checkpoint))
+  done <- keeping_random_state(run_replicates(design, replicates, globals))
   study <- c(tabulate_replicates(done, design), list(
     design = design, truth = truth, replicates = replicates, format_version = 1L
   ))
@@ -136,6 +156,18 @@ has_unique_names <- function(x) {
 check_named_list <- function(value, name, is_valid, elements) {
   if (!is.list(value) || !has_unique_names(value) || !all(vapply(value, is_valid, NA))) {
     abort("`", name, "` must be a list of ", elements, ", each with a name of its own.")
+  }
+}
+
+#' @inheritParams run_study
+#' @noRd
+check_globals <- function(globals) {
+  if (!is.null(globals) && !(is.character(globals) && all(nzchar(globals) & !is.na(globals)))) {
+    abort("`globals` must be a character vector of variables' names.")
+  }
+  unknown <- Filter(function(name) !exists(name, globalenv()), globals)
+  if (length(unknown) > 0L) {
+    abort("`globals` names ", quoted(unknown), ", which the global environment does not have.")
   }
 }
 

@@ -3,60 +3,101 @@
 #' Run the replicates that the checkpoint does not hold yet
 #' @inheritParams replicate_states
 #' @param replicates Whole number.
-#' @param folder String: the checkpoint's path, or `NULL`.
+#' @param globals Character vector: further variables for the workers.
 #' @return A list by scenario, then by replicate, of the results of `run_replicate()`, flattened.
 #' @noRd
-run_replicates <- function(design, replicates, folder) {
-  streams <- replicate_streams(design$seed, replicates)
+run_replicates <- function(design, replicates, globals) {
+  variables <- worker_variables(design, globals)
+  stored <- if (is.null(design$checkpoint)) list() else read_checkpoint(design$checkpoint)
+  place <- function(task) (task$scenario - 1L) * replicates + task$replicate
+  wanted <- Filter(function(task) task$replicate <= replicates, stored)
+  open <- setdiff(seq_len(replicates * length(design$scenarios)), vapply(wanted, place, 0))
+  tasks <- new_tasks(open, design$seed, replicates)
+  witnesses <- telling_tasks(stored)
+  steps <- length(witnesses) + length(tasks)
+  job <- list(
+    design = design, options = worker_options(), progress = progressr::progressor(steps),
+    stride = ceiling(steps / 200)
+  )
+  check_stored_results(witnesses, run_batches(witnesses, job, variables), design)
+  finished <- run_batches(tasks, c(job, list(folder = design$checkpoint)), variables)
+  if (uses_workers()) check_workers(finished, job)
+  finished <- c(wanted, finished)
   done <- vector("list", replicates * length(design$scenarios))
-  record <- function(finished) {
-    for (task in Filter(function(task) task$replicate <= replicates, finished)) {
-      done[[(task$scenario - 1L) * replicates + task$replicate]] <<- task$outcomes
-    }
-  }
-  if (!is.null(folder)) record(read_checkpoint(folder))
-  tasks <- lapply(which(vapply(done, is.null, NA)) - 1L, function(index) {
+  replace(done, vapply(finished, place, 0), lapply(finished, `[[`, "outcomes"))
+}
+
+#' Tasks: lists of `scenario`, `replicate` and `stream`. A finished one also has its `outcomes`.
+#' @param places Integer vector: positions in the study, by scenario and then by replicate.
+#' @inheritParams replicate_streams
+#' @noRd
+new_tasks <- function(places, seed, replicates) {
+  streams <- replicate_streams(seed, replicates)
+  lapply(places - 1L, function(index) {
     replicate <- index %% replicates + 1L
     list(scenario = index %/% replicates + 1L, replicate = replicate, stream = streams[[replicate]])
   })
-  run_batches(tasks, design, folder, function(batch) {
-    if (!is.null(folder) && !batch$stored) store_replicates(batch$tasks, checkpoint_file(folder))
-    record(batch$tasks)
-  })
-  done
 }
 
-#' Keep every worker busy with a batch, and hand each finished one to `collect`
-#' @param tasks List of lists of `scenario`, `replicate` and `stream`.
-#' @inheritParams run_replicates
-#' @param collect Function of a result of `run_batch()`.
+#' Whether the plan runs futures outside this process
 #' @noRd
-run_batches <- function(tasks, design, folder, collect) {
+uses_workers <- function() !inherits(future::plan(), "sequential")
+
+#' The options under which replicates run: those that change a fit, and the threads
+#' @noRd
+worker_options <- function() {
+  forwarded <- lapply(setNames(nm = c("auxlong.portable", "contrasts", "na.action")), getOption)
+  if (future::nbrOfWorkers() > 1L) forwarded$auxlong.threads <- 1L
+  forwarded
+}
+
+#' Keep every worker busy with a batch, and return the finished tasks
+#' @param tasks List from `new_tasks()`.
+#' @param job List of what all batches share; with a `folder`, their tasks are stored there.
+#' @param variables List from `worker_variables()`.
+#' @noRd
+run_batches <- function(tasks, job, variables) {
   workers <- min(future::nbrOfWorkers(), 100L)
-  forwarded <- options()[intersect(c("auxlong.portable", "contrasts"), names(options()))]
-  if (workers > 1L) forwarded$auxlong.threads <- 1L
-  job <- list(
-    design = design, folder = folder, options = forwarded,
-    progress = progressr::progressor(length(tasks)), stride = ceiling(length(tasks) / 200)
-  )
-  globals <- if (!inherits(future::plan(), "sequential")) session_variables(design)
+  count <- workers * if (is.null(job$folder)) 2L else 10L
   running <- list()
+  finished <- list()
   # Batches take every k-th task, so that they last equally long.
-  for (batch in split(tasks, seq_along(tasks) %% (workers * if (is.null(folder)) 2L else 10L))) {
-    if (length(running) == workers) collect(future::value(running[[1L]]))
-    if (length(running) == workers) running <- running[-1L]
-    running <- c(running, list(future::future(
-      quote(do.call(asNamespace("auxlong")$run_batch, .auxlong_batch)),
-      substitute = FALSE, envir = globalenv(), seed = NULL, packages = rev(.packages()),
-      globals = c(globals, list(.auxlong_batch = list(batch, job)))
-    )))
+  for (batch in split(tasks, seq_along(tasks) %% count)) {
+    if (length(running) == workers) {
+      finished <- c(finished, collect_batch(running[[1L]], job$folder))
+      running <- running[-1L]
+    }
+    running <- c(running, list(start_batch(batch, job, variables)))
   }
-  for (last in running) collect(future::value(last))
+  c(finished, unlist(lapply(running, collect_batch, job$folder), recursive = FALSE))
+}
+
+#' A future of `run_batch()`
+#' @inheritParams run_batches
+#' @noRd
+start_batch <- function(tasks, job, variables) {
+  globals <- c(variables, list(.auxlong_batch = list(tasks, job)))
+  # Unless told where it stands, future takes `lm <- stats::glm` for the package's own `lm`.
+  attr(globals, "where") <- lapply(globals, function(value) globalenv())
+  future::future(
+    quote(do.call(asNamespace("auxlong")$run_batch, .auxlong_batch)),
+    substitute = FALSE, envir = globalenv(), seed = NULL, packages = rev(.packages()),
+    globals = globals
+  )
+}
+
+#' Wait for a batch's tasks, and store them if the worker could not
+#' @param future A future of `run_batch()`.
+#' @param folder String: the checkpoint's path, or `NULL`.
+#' @noRd
+collect_batch <- function(future, folder) {
+  batch <- future::value(future)
+  if (!is.null(folder) && !batch$stored) store_replicates(batch$tasks, checkpoint_file(folder))
+  batch$tasks
 }
 
 #' A worker's part
 #' @inheritParams run_batches
-#' @param job List of what all batches share.
 #' @return A list: the `tasks` with their `outcomes`, and whether they were `stored`.
 #' @noRd
 run_batch <- function(tasks, job) {
@@ -74,80 +115,22 @@ run_batch <- function(tasks, job) {
   list(tasks = tasks, stored = stored)
 }
 
-#' The variables of the user's session that `x` needs, which a worker does not have
+#' Repeat a few of the workers' tasks in this process, and warn if they come out otherwise
 #'
-#' future finds those of a function that it is shown, but not of one inside a list.
-#' @param x A function, a formula, or a list that holds some.
-#' @return A named list.
+#' No reading of code finds all that it depends on. Past the first task, the check is held to a
+#' fiftieth of a worker's load.
+#' @inheritParams run_batches
 #' @noRd
-session_variables <- function(x) {
-  found <- list()
-  walk_variables(x, in_formulas = TRUE, function(name, value, home) {
-    if (identical(home, globalenv())) found[name] <<- list(value)
-  })
-  found
-}
-
-#' Call `visit(name, value, home)` once for each variable outside packages that `x` uses
-#' @inheritParams session_variables
-#' @param in_formulas Logical: follow the names in formulas too? Most of them are only columns.
-#' @param visit Function.
-#' @noRd
-walk_variables <- function(x, in_formulas, visit) {
-  seen <- list()
-  walk <- function(x) {
-    if (is.list(x)) lapply(unclass(x), walk)
-    for (name in free_names(x, in_formulas)) {
-      home <- home_of(name, environment(x))
-      if (is.null(home) || any(vapply(seen, identical, NA, list(name, home)))) next
-      seen[[length(seen) + 1L]] <<- list(name, home)
-      value <- tryCatch(get(name, home), error = function(missing_argument) NULL)
-      visit(name, value, home)
-      walk(value)
-    }
-  }
-  walk(x)
-}
-
-#' The names that a function or formula takes from outside itself
-#' @param x Any object.
-#' @inheritParams walk_variables
-#' @noRd
-free_names <- function(x, in_formulas) {
-  if (in_formulas && inherits(x, "formula")) {
-    return(all.names(x))
-  }
-  if (typeof(x) != "closure" || isNamespace(environment(x))) {
-    return(character())
-  }
-  names <- suppressWarnings(codetools::findGlobals(x))
-  if (in_formulas) {
-    return(c(names, unlist(lapply(calls_to("~", body(x)), all.names))))
-  }
-  # What the function itself assigns, such as a counter, is state and not a setting.
-  setdiff(names, unlist(lapply(calls_to("<<-", body(x)), function(call) all.vars(call[[2L]]))))
-}
-
-#' The outermost calls to one function within `code`
-#' @param name String: the function's name.
-#' @param code An expression.
-#' @noRd
-calls_to <- function(name, code) {
-  if (identical(if (is.call(code)) code[[1L]], as.name(name))) {
-    return(list(code))
-  }
-  if (is.call(code)) unlist(lapply(Filter(is.call, as.list(code)), calls_to, name = name))
-}
-
-#' The environment that defines `name`, or `NULL` if the search reaches a package first
-#' @param name String.
-#' @param from Environment, or `NULL`.
-#' @noRd
-home_of <- function(name, from) {
-  while (is.environment(from) && !nzchar(environmentName(from)) || identical(from, globalenv())) {
-    if (exists(name, from, inherits = FALSE)) {
-      return(from)
-    }
-    from <- parent.env(from)
+check_workers <- function(tasks, job) {
+  load <- length(tasks) / min(future::nbrOfWorkers(), 100L)
+  there <- utils::head(telling_tasks(tasks), ceiling(load / 50))
+  job$progress <- function(amount) NULL
+  disagreement <- first_disagreement(there, run_batch(there, job)$tasks, job$design)
+  if (!is.null(disagreement)) {
+    warn(
+      "The workers do not compute what this R process does: here, ", disagreement, ". Name in ",
+      "`globals` the variables that they lack, and set options or register methods inside your ",
+      "functions."
+    )
   }
 }

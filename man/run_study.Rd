@@ -13,7 +13,8 @@ run_study(
   level = 0.95,
   seed = NULL,
   checkpoint = NULL,
-  common_numbers = FALSE
+  common_numbers = FALSE,
+  globals = NULL
 )
 }
 \arguments{
@@ -36,6 +37,9 @@ vectors, named by scenario. It can be left out if all methods are tests.}
 
 \item{common_numbers}{If \code{TRUE} the scenarios share each replicate's random numbers, which makes
 their differences more precise.}
+
+\item{globals}{A character vector: the names of global variables to send to the workers, besides
+those that are found in the code.}
 }
 \value{
 An \code{auxlong_study}; see \code{\link[=summary.auxlong_study]{summary.auxlong_study()}}. Its data frame \code{results} has each
@@ -51,17 +55,25 @@ A method takes the simulated data and returns one of these:
 \itemize{
 \item a fit of this package, with its own intervals and degrees of freedom;
 \item another package's fit that has \code{coef()} or \code{fixef()}, and \code{vcov()}, such as those of lme4,
-nlme, glmmTMB and geepack, or mice's pooled result. Intervals are Wald's, on the t
-distribution for \code{lm()} and mice and otherwise on the normal;
+nlme, glmmTMB and geepack, or mice's pooled result. Intervals are Wald's. They are on the t
+distribution, with the degrees of freedom of the fit's own \code{summary()}, for \code{lm()}, \code{aov()},
+\code{nls()}, a \code{glm()} or \code{gam()} whose dispersion is estimated, nlme, lmerTest and mice, and
+otherwise on the normal;
 \item a data frame with \code{term}, \code{estimate} and any of \code{std.error}, \code{df}, \code{conf.low}, \code{conf.high}
 and \code{p.value}, as \code{tidy()} gives. Use this for contrasts, or for other intervals;
 \item a named vector of estimates;
 \item an \code{htest}, whose rejection rate is reported as the power of the term \code{"(test)"}.
 }
 
-An error, a fit that says that it did not converge, and a term without a finite estimate are
-\emph{failures}. They are counted, kept with their messages, and left out of the measures. Warnings
+An error, a fit that records that it did not converge, and a term without a finite estimate are
+\emph{failures}. So is a term without the standard error, interval or p-value that it has in other
+replicates. They are counted, kept with their messages, and left out of the measures. Warnings
 are counted and kept too, and their estimates stay in.
+
+Convergence is read from any fit's \code{converged}, and from the codes of lme4's optimiser, glmmTMB,
+\code{geeglm()}, \code{nls()}, \code{glm.nb()}, \code{polr()}, \code{multinom()}, ordinal and each analysis in mice's
+\code{with()}. lme4's checks of the gradient, and fits that only warn, as \code{coxph()} does, count as
+warnings; call \code{stop()} in the method to make them failures.
 }
 
 \section{Workers and random numbers}{
@@ -70,6 +82,12 @@ The replicates run wherever \code{\link[future:plan]{future::plan()}} says, from
 workers each keeps this package to one thread. (A threaded BLAS is set when R starts: give the
 workers \code{OPENBLAS_NUM_THREADS=1} or its like.) Progress is signalled through progressr: wrap the
 call in \code{\link[progressr:with_progress]{progressr::with_progress()}}.
+
+Workers get the attached packages, every global function (so S3 methods work), the global
+variables that those functions and the study's own use, and the options \code{contrasts} and
+\code{na.action}. Name in \code{globals} a variable that the code does not show, as in \code{get("shift")}. At
+the end, up to one replicate per scenario is repeated in your own R process, and a warning says
+if it comes out otherwise.
 
 Each replicate of each scenario has its own L'Ecuyer stream, so the results are the same on any
 plan, and do not change when methods or replicates are added. \code{\link[=rerun_replicate]{rerun_replicate()}} repeats one.
@@ -81,7 +99,10 @@ Each finished replicate is written to the \code{checkpoint} folder at once; a wo
 the folder sends its replicates back in batches. The same call then resumes the study, with the
 seed that it began with, and can also raise \code{replicates}. The folder of a different study is
 refused: one with other functions, other values of the variables that they use, other
-scenarios or terms, or another version of this package.
+scenarios or terms, or another version of this package. One stored replicate of each scenario is
+also run again, and must fail or succeed as before, with the same numbers to six digits. That
+finds changed options and changed code in packages, unless they leave that replicate alone. A
+method whose results the seed does not fix, such as a timing, cannot be resumed.
 }
 
 \examples{

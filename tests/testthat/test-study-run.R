@@ -1,11 +1,3 @@
-draw_normal <- function(n = 10, mean = 0) data.frame(y = rnorm(n, mean))
-sample_mean <- function(d) lm(y ~ 1, d)
-two_sizes <- list(small = list(n = 5), large = list(n = 20))
-
-small_study <- function(methods = list(mean = sample_mean), replicates = 12, seed = 1, ...) {
-  run_study(draw_normal, two_sizes, methods, c("(Intercept)" = 0), replicates, seed = seed, ...)
-}
-
 test_that("the measures match the exact theory of the t test", {
   study <- run_study(draw_normal, list(shifted = list(mean = 0.8)),
     list(mean = sample_mean, test = function(d) t.test(d$y)), c("(Intercept)" = 0.8), 600,
@@ -105,6 +97,59 @@ test_that("socket workers give the same results, on one thread each, and see glo
   expect_length(read_checkpoint(folder), 24L)
 })
 
+test_that("workers see all that a script defines, or a warning says that they differ", {
+  skip_on_cran()
+  # nolint start: object_name_linter.
+  methods <- local_script({
+    shift <- 2
+    in_method <- 3
+    in_dots <- 4
+    in_environment <- 5
+    by_name <- 6
+    intercept <- function(value) c("(Intercept)" = value)
+    coef.mine <- function(object, ...) intercept(in_method)
+    vcov.mine <- function(object, ...) matrix(1)
+    centre <- function(x) UseMethod("centre")
+    centre.data.frame <- function(x) intercept(mean(x$y))
+    alias <- stats::lm
+    applying <- function(...) function(d) do.call(function(f) f(d), list(...))
+    toolbox <- list2env(list(estimate = function(d) intercept(in_environment)))
+    toolbox$itself <- toolbox
+    attach(list(attached = 7), name = "settings")
+    list(
+      s3_method = function(d) structure(lm(y ~ 1, d), class = c("mine", "lm")),
+      s3_generic = function(d) centre(d),
+      reassigned = function(d) {
+        shift <- shift * 2
+        intercept(shift)
+      },
+      named = function(d) do.call("alias", list(y ~ 1, d)),
+      dots = applying(function(d) intercept(in_dots)),
+      environment = function(d) toolbox$estimate(d),
+      attached = function(d) intercept(attached),
+      option = function(d) intercept(nchar(getOption("na.action"))),
+      got = function(d) intercept(get("by_name"))
+    )
+  })
+  # nolint end
+  withr::defer(detach("settings"))
+  withr::local_options(na.action = "na.exclude", auxlong_test_value = 2)
+  here <- small_study(methods, 2)
+  expect_identical(nrow(here$conditions), 0L)
+  previous <- future::plan(future::multisession, workers = 2L)
+  withr::defer(future::plan(previous))
+  expect_silent(there <- small_study(methods, 2, globals = "by_name"))
+  expect_identical(there$results, here$results)
+  hidden <- list(hidden = function(d) c("(Intercept)" = getOption("auxlong_test_value", 1)))
+  expect_warning(small_study(hidden, 2), "other results for `hidden`", class = "auxlong_warning")
+})
+
+test_that("a factory's lazy arguments do not draw from a replicate's stream", {
+  constant <- function(value) list(constant = function(d) c("(Intercept)" = value))
+  study <- withr::with_seed(3, small_study(constant(runif(1L)), 2))
+  expect_identical(unique(study$results$estimate), withr::with_seed(3, runif(1L)))
+})
+
 test_that("progress adds up to the replicates", {
   amount <- 0
   withr::local_options(progressr.enable = TRUE)
@@ -128,7 +173,8 @@ test_that("an interrupted study resumes, and repeats only the record that was cu
   file <- replicate_files(folder)[1L]
   writeBin(readBin(file, "raw", file.size(file) - 20), file)
   expect_message(resumed <- small_study(methods, seed = NULL, checkpoint = folder), "seed, 1")
-  expect_identical(calls, 10 + 24 - 8)
+  # One stored replicate of each scenario is run again, to check it.
+  expect_identical(calls, 10 + 24 - 8 + 2)
   expect_identical(resumed$results, small_study()$results)
   expect_identical(small_study(methods, checkpoint = folder)$results, resumed$results)
   expect_identical(small_study(methods, 14, checkpoint = folder)$results, small_study(, 14)$results)
@@ -146,6 +192,51 @@ test_that("the checkpoint of another study is refused", {
   refused("differs in `level`", trimmed(0.1), level = 0.9)
 })
 
+test_that("a checkpoint is refused after a change that the code's text does not show", {
+  slope <- 0
+  settings <- list2env(list(shift = 0, broken = FALSE))
+  doubled <- 1
+  fragile <- function(d) if (settings$broken) stop("no") else lm(y ~ 1, d)
+  trimmed <- function(...) function(d) c("(Intercept)" = mean(d$y, ...))
+  expect_refused <- function(method, change, changed = method) {
+    folder <- withr::local_tempdir()
+    run <- function(method) suppressWarnings(small_study(list(a = method), 2, checkpoint = folder))
+    expect_identical(run(method)$results, run(method)$results)
+    force(change)
+    expect_error(run(changed), "different study", class = "auxlong_error")
+    expect_length(read_checkpoint(folder), 4L)
+  }
+  expect_refused(function(d) lm(y ~ offset(slope * y), d), slope <- 0.5)
+  expect_refused(function(d) lm(y + settings$shift ~ 1, d), settings$shift <- 1e-3)
+  expect_refused(fragile, settings$broken <- TRUE)
+  expect_refused(fragile, settings$broken <- FALSE)
+  expect_refused(function(d) {
+    data.frame(term = "(Intercept)", estimate = 0, std.error = settings$shift)
+  }, settings$shift <- 1)
+  expect_refused(function(d) t.test(d$y, mu = settings$shift), settings$shift <- 2)
+  expect_refused(trimmed(trim = 0), NULL, trimmed(trim = 0.2))
+  expect_refused(function(d) {
+    doubled <- doubled * 2
+    lm(y + doubled ~ 1, d)
+  }, doubled <- 5)
+  withr::local_options(contrasts = getOption("contrasts"))
+  expect_refused(
+    function(d) lm(y ~ factor(y > median(y)), d), options(contrasts = c("contr.sum", "contr.poly"))
+  )
+})
+
+test_that("a checkpoint outlives rounding, but not a setting that few replicates would show", {
+  folder <- withr::local_tempdir()
+  rounding <- list2env(list(factor = 1))
+  cap <- 100
+  methods <- list(mean = function(d) sample_mean(data.frame(y = pmin(d$y, cap) * rounding$factor)))
+  first <- small_study(methods, checkpoint = folder)
+  rounding$factor <- 1 + 1e-10
+  expect_identical(small_study(methods, checkpoint = folder)$results, first$results)
+  cap <- 50
+  expect_error(small_study(methods, checkpoint = folder), "differs in `methods`")
+})
+
 test_that("malformed studies are refused", {
   refused <- function(message, ...) expect_error(run_study(...), message, class = "auxlong_error")
   methods <- list(mean = sample_mean)
@@ -154,5 +245,7 @@ test_that("malformed studies are refused", {
   refused("`methods`", draw_normal, two_sizes, list(sample_mean))
   refused("`truth`", draw_normal, two_sizes, methods, 0)
   refused("`truth`", draw_normal, two_sizes, methods, list(small = c(a = 0)))
+  refused("`globals` must", draw_normal, two_sizes, methods, globals = list(a = 1))
+  refused("`no such`", draw_normal, two_sizes, methods, globals = "no such")
   refused("`replicates`", draw_normal, two_sizes, methods, c(a = 0), 0)
 })
