@@ -36,15 +36,19 @@ find_columns <- function(data, variables, envs, argument = "data") {
 #' @inheritParams find_columns
 #' @noRd
 refuse_unknown_column <- function(name, data, argument = "data") {
-  near <- names(data)[tolower(names(data)) == tolower(name)]
-  wide <- names(data)[startsWith(names(data), name) & grepl("[0-9]$", names(data))]
-  abort(
-    "`", argument, "` has no column `", name, "`.",
-    if (length(near)) paste0(" Did you mean `", near[1L], "`?"),
-    if (length(wide) > 1L) {
-      paste0(" With ", quoted(wide, 3L), " it looks wide: `?auxlong_data` shows how to reshape it.")
-    }
-  )
+  known <- names(data)
+  near <- known[tolower(known) %in% tolower(c(name, make.names(name)))]
+  wide <- known[startsWith(known, name) & grepl("[0-9]$", known)]
+  hint <- if (length(near)) {
+    paste0(" Did you mean `", near[1L], "`?")
+  } else if (length(wide) > 1L) {
+    paste0(" With ", quoted(wide, 3L), " it looks wide: `?auxlong_data` shows how to reshape it.")
+  } else if (length(known) == 1L && argument == "data") {
+    paste0(" Its only column is `", known, "`: was the file read with the right separator?")
+  } else if (length(known)) {
+    paste0(" It has ", quoted(known, 8L), ".")
+  }
+  abort("`", argument, "` has no column `", name, "`.", hint)
 }
 
 #' Check an argument that names columns
@@ -177,7 +181,7 @@ refuse_extreme <- function(values, name, row) {
   }
   abort(
     "`", name, "` is ", format(values[bad]), in_row(row[(bad - 1L) %% length(row) + 1L]), ". ",
-    if (grepl("log", name, fixed = TRUE)) {
+    if (grepl("\\blog(2|10|1p)?\\(", name)) {
       "The log of zero is infinite: add a constant, as in `log(x + 1)`, or correct the value."
     } else if (is.finite(values[bad])) {
       "That is too large to compute with: rescale it, or correct the value."
@@ -211,8 +215,15 @@ clean_id <- function(column, name) {
   labels <- text_labels(column, name)
   labels <- labels[order(nchar(labels, "bytes"), enc2utf8(labels), method = "radix")]
   column <- with_levels(column, labels)
-  padded <- grepl("^\\s|\\s$", labels, perl = TRUE)
-  keys <- replace(labels, padded, trimws(labels[padded]))
+  padded <- grepl("^[\\h\\v]|[\\h\\v]$", labels, perl = TRUE)
+  keys <- replace(labels, padded, trimws(labels[padded], whitespace = "[\\h\\v]"))
+  mark <- labels[grepl(missing_mark_pattern, keys, ignore.case = TRUE, perl = TRUE)][1L]
+  if (!is.na(mark)) {
+    abort(
+      "The subject `", name, "` is \"", mark, "\"", in_row(match(mark, column)), ", which stands ",
+      "for a missing value. Fill it in, or remove the row."
+    )
+  }
   # "a" and "A" are two subjects of a small example; "p01" and "P01" are a slip.
   refuse_twins(column, name, if (all(nchar(keys, "bytes") == 1L)) keys else tolower(keys))
   column

@@ -2,6 +2,9 @@
 
 missing_codes <- c(-9999, -999, -99, -88, -9, 99, 888, 999, 9999, 99999)
 
+# Among categories, 99 is as often "other".
+category_codes <- setdiff(missing_codes, 99)
+
 #' The notes of a printout
 #' @inheritParams describe_panel
 #' @noRd
@@ -87,7 +90,9 @@ doubt_code <- function(name, panel) {
   }
   extremes <- column[c(which.min(column), which.max(column))]
   codes <- extremes[extremes %in% missing_codes]
-  rest <- if (length(codes)) column[!is.na(column) & !column %in% codes]
+  # Codes come in runs, as in 997, 998 and 999, whose members must not hide each other.
+  runs <- c(codes, codes - sign(codes), codes - 2 * sign(codes))
+  rest <- if (length(codes)) column[!is.na(column) & !column %in% runs]
   if (!length(rest)) {
     return(NULL)
   }
@@ -101,12 +106,15 @@ doubt_code <- function(name, panel) {
   }
 }
 
-#' A category such as "." or "n/a"
+#' A category such as ".", "n/a" or -99, or the label of such a code
 #' @inheritParams doubt_code
 #' @noRd
 doubt_token <- function(name, panel) {
   column <- .subset2(panel$data, name)
-  tokens <- levels(column)[tolower(levels(column)) %in% c(".", "na", "n/a", "#n/a", "nan", "null")]
+  labels <- levels(column)
+  coded <- length(labels) <= most_groups &
+    labels %in% c(category_codes, panel$accounting$code_labels[[name]])
+  tokens <- labels[coded | grepl(missing_mark_pattern, labels, ignore.case = TRUE, perl = TRUE)]
   rows <- if (length(tokens)) panel$row[column %in% tokens[1L]]
   if (length(rows)) {
     paste0(

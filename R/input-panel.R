@@ -56,11 +56,12 @@ read_panel <- function(data, request) {
   raw <- find_columns(data, request$variables, request$envs)
   if (is.null(raw[[request$id]])) refuse_unknown_column(request$id, data)
   columns <- raw
-  text <- labelled <- categories <- NULL
+  text <- categories <- NULL
+  labelled <- list()
   for (name in names(raw)[!are(raw, is_bare_number)]) {
     column <- raw[[name]]
     if (is.character(column)) text <- c(text, name)
-    if (is_labelled(column)) labelled <- c(labelled, name)
+    if (is_labelled(column)) labelled[[name]] <- labels_of_codes(column)
     columns[[name]] <- if (name == request$id) {
       clean_id(column, name)
     } else {
@@ -75,13 +76,23 @@ read_panel <- function(data, request) {
     row = seq_len(nrow(data)), text = text,
     # Absent fields stand as NULL, so that `$` cannot match them to a longer name.
     time = NULL, schedule = NULL, visit = NULL, follow_up = NULL,
-    accounting = list(rows = nrow(data), labelled = labelled, categories = categories)
+    accounting = list(
+      rows = nrow(data), labelled = names(labelled), code_labels = labelled, categories = categories
+    )
   )
   if (anyNA(columns[[request$id]])) {
     panel <- leave_out(panel, Reduce(`&`, lapply(columns, missing_rows)), "empty")
     refuse_missing(panel, request$id, "subject")
   }
   panel
+}
+
+#' A labelled column's labels for the codes that usually mean missing
+#' @inheritParams clean_column
+#' @noRd
+labels_of_codes <- function(column) {
+  labels <- attr(column, "labels", exact = TRUE)
+  as.character(names(labels)[labels %in% category_codes])
 }
 
 #' Fail if the subject or the time is missing in some row

@@ -101,7 +101,9 @@ response_column <- function(model, name, panel) {
 #' @noRd
 refuse_uninformative <- function(column, name, role) {
   values <- few_values(column, 1L)
-  if (identical(values, numeric())) abort("The ", role, " `", name, "` is missing in every row.")
+  if (identical(values, numeric())) {
+    abort("The ", role, " `", name, "` is missing in every row. Check how the column was read.")
+  }
   if (length(values)) {
     abort(
       "The ", role, " `", name, "` is constant: it is ", format_values(column[!is.na(column)][1L]),

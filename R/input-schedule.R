@@ -22,10 +22,7 @@ with_schedule <- function(panel, schedule, strict) {
     which(diff(found$visit) == 0L & diff(panel$subject) == 0L) + 1L
   }
   if (length(again)) {
-    # A few repeats are a slip; many are replicates by design.
-    if (strict || length(again) < 0.1 * length(panel$row)) {
-      refuse_repeated_visit(panel, again[1L])
-    }
+    if (strict || !are_replicates(panel, again)) refuse_repeated_visit(panel, again[1L])
     panel$accounting$repeated <- length(again)
     return(panel)
   }
@@ -33,6 +30,15 @@ with_schedule <- function(panel, schedule, strict) {
   panel$visit <- found$visit
   panel$planned <- found$planned
   panel
+}
+
+#' Are repeated visits there by design? A few are a slip, and so are exact copies.
+#' @inheritParams with_schedule
+#' @param again Integer vector: the rows that repeat the visit before them.
+#' @noRd
+are_replicates <- function(panel, again) {
+  copied <- function(column) identical(take_rows(column, again), take_rows(column, again - 1L))
+  length(again) >= 0.1 * length(panel$row) && !all(are(panel$data, copied))
 }
 
 #' The `schedule` that subjects share and each row's `visit`, or `NULL` if times are irregular

@@ -2,7 +2,19 @@
 
 number_pattern <- "[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)?"
 
-missing_tokens <- c(".", "-", "--", "?", "na", "n/a", "#n/a", "n.a.", "nan", "null", "missing")
+date_pattern <- paste0(
+  "^([0-9]{4}[-/][0-9]{1,2}[-/][0-9]{1,2}|[0-9]{1,2}[-/.][0-9]{1,2}[-/.]([0-9]{2}){1,2}|",
+  "[0-9]{1,2}[- ]?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[- ]?[0-9]{2,4})($|[ t:])"
+)
+
+# Text that is hardly ever a category: what R, SAS, Stata and spreadsheets write for no value.
+missing_mark_pattern <- "^([.][a-z_]?|n/?a|nan|null|#(n/a|name[?]|[a-z/0]+!))$"
+
+# Text that can be a category, but among numbers stands for a missing one.
+missing_words <- c("-", "--", "?", "n.a.", "nd", "missing", "unknown", "refused", "not done")
+
+# Among numbers, other text in less than this share of the rows is a slip, not a category.
+stray_share <- 0.05
 
 #' A text or factor column as a factor without blank or unused levels
 #' @inheritParams clean_column
@@ -12,7 +24,10 @@ clean_categories <- function(column, name, use) {
   text <- is.character(column)
   if (text) labels <- natural_order(labels)
   column <- with_levels(column, labels)
-  if (use != "category" && !is.ordered(column)) refuse_text_numbers(column, name, text, use)
+  if (use != "category" && !is.ordered(column) && any(grepl("[0-9]", labels))) {
+    refuse_text_dates(column, name)
+    refuse_text_numbers(column, name, text, use)
+  }
   refuse_twins(column, name, tolower(gsub("[\\h\\v]+", "", labels, perl = TRUE)))
   column
 }
@@ -75,6 +90,20 @@ refuse_twins <- function(column, name, keys) {
   )
 }
 
+#' Fail if the levels are dates, whose order as text need not be that of time
+#' @inheritParams refuse_twins
+#' @noRd
+refuse_text_dates <- function(column, name) {
+  dated <- grepl(date_pattern, tolower(trimws(levels(column))))
+  if (mean(dated) > 0.5) {
+    row <- which(dated[column])[1L]
+    abort(
+      "`", name, "` holds dates as text, such as \"", as.character(column[row]), "\"", in_row(row),
+      ". Convert it with `as.Date()`, giving the `format` unless the year comes first."
+    )
+  }
+}
+
 #' Fail if the levels are numbers that were read as text
 #' @inheritParams refuse_twins
 #' @param text Logical: was it text? A factor of whole numbers was probably made on purpose.
@@ -82,20 +111,43 @@ refuse_twins <- function(column, name, keys) {
 #' @noRd
 refuse_text_numbers <- function(column, name, text, use) {
   labels <- tolower(trimws(levels(column)))
-  if (!any(grepl("[0-9]", labels))) {
-    return(invisible())
-  }
   plain <- grepl(paste0("^", number_pattern, "$"), labels)
   comma <- grepl("^[-+]?[0-9.]*[0-9],[0-9.,]*[0-9]$", labels)
-  censored <- grepl(paste0("^[<>]=? ?", number_pattern, "$"), labels)
-  numbers <- sum(plain | comma | grepl(paste0("^", number_pattern, " ?%$"), labels))
-  damaged <- all(plain | comma | censored | labels %in% missing_tokens) && numbers > 0L
   suspect <- if (all(plain)) {
     are_measurements(labels, text, use)
   } else {
-    damaged || (numbers > 7L && numbers >= length(labels) / 2)
+    are_damaged_numbers(labels, plain | comma, tabulate(column)) || have_one_unit(labels, use)
   }
   if (suspect) abort(text_number_message(column, name, plain, comma))
+}
+
+#' Are labels numbers, with some that cannot be read, and not grades such as 1, 2a and 3+?
+#' @param labels Character vector, trimmed and in lower case.
+#' @param numeric Logical vector: which labels are numbers, with either decimal mark.
+#' @param counts Integer vector: the rows that have each label.
+#' @noRd
+are_damaged_numbers <- function(labels, numeric, counts) {
+  numbers <- sum(numeric | grepl(paste0("^", number_pattern, " ?%$"), labels))
+  if (numbers > 7L && numbers >= length(labels) / 2) {
+    return(TRUE)
+  }
+  damaged <- labels %in% missing_words | grepl(missing_mark_pattern, labels) |
+    grepl(paste0("^[<>]=? ?", number_pattern, "$"), labels)
+  graded <- grepl("^[0-9.]+([+a-d]| ?(-|to|or) ?([0-9.]+|more))$", labels)
+  stray <- !numeric & !graded
+  (numbers > 0L && all(numeric | damaged)) ||
+    (numbers > 1L && any(stray) && sum(counts[stray]) < stray_share * sum(counts))
+}
+
+#' Are most labels a number and the same unit, in more values than doses or visits would have?
+#' @inheritParams are_damaged_numbers
+#' @inheritParams clean_column
+#' @noRd
+have_one_unit <- function(labels, use) {
+  units <- sub("^[-+]?[0-9][0-9.,]* ?", "", labels)
+  units <- units[units != labels & !grepl("^[-_.]|^(st|nd|rd|th)|[0-9]{2}", units)]
+  most <- switch(use, covariate = 12L, code = Inf, 7L)
+  max(tabulate(match(units, units))) > max(most, length(labels) / 2)
 }
 
 #' Are labels that all read as numbers a measurement, not the codes of a few categories?
@@ -126,6 +178,8 @@ text_number_message <- function(column, name, plain, comma) {
     "Convert it with `as.numeric(as.character())`"
   } else if (comma[column[row]]) {
     "Read the file with its decimal mark, as in `read.csv2()` or `dec = \",\"`"
+  } else if (!any(plain)) {
+    "Keep only the number, as `readr::parse_number()` does"
   } else {
     "Replace such values by a number or NA (see `na.strings` in `read.csv()`), then convert it"
   }

@@ -8,6 +8,9 @@ days_per_unit <- c(
 # Visits that come before all numbered ones, in their order.
 opening_visits <- c(screening = 1, baseline = 2, bl = 2, pre = 2)
 
+# Visits that come after those, without spaces or hyphens.
+later_visits <- c("post", "followup", "final", "end", "endpoint", "endofstudy", "endoftreatment")
+
 #' The number in each visit label, with the words around it
 #' @param labels Character vector.
 #' @return A list of `number` (`NA` unless there is exactly one), `words`, and `opening`, the rank
@@ -28,7 +31,7 @@ read_labels <- function(labels) {
 #' The times that visit labels stand for, `NA` where a label does not say
 #'
 #' Labels with the same words give their numbers, and labels in different units give days.
-#' "Baseline" is 0, or one step before the first number.
+#' "Baseline" is 0, or one step before the first number. A lone "Follow-up" after it is 1.
 #' @inheritParams read_labels
 #' @noRd
 label_times <- function(labels) {
@@ -40,6 +43,9 @@ label_times <- function(labels) {
   opening <- which(is.na(read$number) & !is.na(read$opening))
   first <- min(times, 1, na.rm = TRUE)
   times[opening] <- (if (first > 0) 0 else first - 1) + read$opening[opening] - 2
+  if (length(opening) && length(opening) == length(labels) - 1L) {
+    times[is.na(times) & read$words %in% later_visits] <- 1
+  }
   times
 }
 
@@ -65,13 +71,15 @@ level_times <- function(column, name, text, row) {
     paste0("\"", labels[level], "\"", in_row(min(row[which(as.integer(column) == level)], Inf)))
   }
   unclear <- which(is.na(times) | duplicated(times))
-  if (text && length(unclear)) {
+  reversed <- first_reversal(labels, times)
+  if (length(unclear) && (text || (!length(reversed) && has_default_order(column)))) {
     abort(
       "The order of the visits in `", name, "` is unclear from labels such as ",
-      example(unclear[1L]), ". Make it a factor with its levels in time order, a number or a Date."
+      example(unclear[1L]), if (!text) ", and its levels are merely alphabetical",
+      ". Make it a factor with its levels in time order",
+      if (!text) " (an ordered one, if that is their order now)", ", a number or a Date."
     )
   }
-  reversed <- first_reversal(labels, times)
   if (length(reversed)) {
     abort(
       "The levels of `", name, "` contradict their labels: \"", labels[reversed[1L]],
@@ -80,6 +88,15 @@ level_times <- function(column, name, text, row) {
     )
   }
   if (length(unclear)) as.double(seq_along(labels)) else times
+}
+
+#' Are a factor's levels as `factor()` sorts them, so that nobody need have chosen their order?
+#' @inheritParams level_times
+#' @noRd
+has_default_order <- function(column) {
+  labels <- levels(column)
+  sorted <- !is.unsorted(labels) || !is.unsorted(order(enc2utf8(labels), method = "radix"))
+  sorted && !is.ordered(column)
 }
 
 #' The positions of the first two labels that are out of order, if any

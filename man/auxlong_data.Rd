@@ -71,18 +71,27 @@ missed visit is a row of \code{NA} or no row.
 
 \section{What is refused}{
 
-These give an error that names the column, a row and the remedy: numbers read as text (\code{"3,5"},
-\code{"."}, \code{"<5"}, \code{"n/a"}); levels that differ only in case or spaces; visit labels whose order is
-unclear, or whose levels contradict their numbers; two rows for one scheduled visit; a missing
-subject or time; an infinite value or the log of zero; an outcome outside follow-up; a constant
-auxiliary, or the outcome as its own; a second grouping factor. Without \code{time} or an auxiliary,
-a mixed model leaves out a row without a time, as lme4 does, and takes rows at one time as
-replicates if a tenth of all rows are such; its printout counts both. A design can have 2,000
-columns and a billion cells, and a schedule 50 million planned rows.
+These give an error that names the column, a row and the remedy:
+\itemize{
+\item numbers read as text (\code{"3,5"}, \code{"."}, \code{"<5"}, \code{"n/a"}, \code{"#VALUE!"}, \code{"62 kg"}, or any other
+text in under 5\% of the rows), and dates read as text. \code{factor(x)} in the formula says that
+they are categories;
+\item levels that differ only in case or spaces;
+\item visit labels whose order is unclear, as text or as a factor whose levels are merely
+alphabetical (an ordered factor is trusted), and levels that contradict their numbers;
+\item two rows for one scheduled visit, and a missing subject or time;
+\item an infinite value or the log of zero, and an outcome outside follow-up;
+\item a constant auxiliary, the outcome as its own, and a second grouping factor.
+}
 
-These give a warning: a lone -99 or 999, or a category such as \code{"."}; numeric ids of more than
-15 digits; aliased columns, which are left out, with the empty cells behind them; an auxiliary
-that is never seen where the outcome is missing.
+Without \code{time} or an auxiliary, a mixed model leaves out a row without a time, as lme4 does, and
+takes rows at one time as replicates if a tenth of all rows are such and they are not all exact
+copies; its printout counts both. A design can have 2,000 columns and a billion cells, and a
+schedule 50 million planned rows.
+
+These give a warning: a lone -99 or 999, as a number, a category or a labelled code; a category
+such as \code{"."}; numeric ids of more than 15 digits; aliased columns, which are left out, with the
+empty cells behind them; an auxiliary that is never seen where the outcome is missing.
 }
 
 \section{Wide data}{

@@ -59,6 +59,9 @@ test_that("visit labels are put in time order", {
   expect_identical(label_times(c("baseline_arm_1", "visit_3_arm_2")), c(0, 3))
   expect_identical(label_times(c("Day -7", "Day 1", "Final")), c(-7, 1, NA))
   expect_identical(label_times(c("V-1", "V-2")), c(1, 2))
+  expect_identical(label_times(c("Post", "Pre")), c(1, 0))
+  expect_identical(label_times(c("Baseline", "Follow-up", "Screening")), c(0, 1, -1))
+  expect_identical(label_times(c("Baseline", "Run-in")), c(0, NA))
 })
 
 test_that("planned visits are added inside follow-up, in the form of the time column", {
@@ -121,7 +124,8 @@ test_that("a row left out for a covariate is counted, and never passes for a mis
 })
 
 test_that("a plain mixed model takes replicates and a missing time as lme4 does, and says so", {
-  panel <- new_panel(model, with_column(trial[c(1:180, 1:30), ], "week", NA, 50L))
+  replicated <- rbind(trial, transform(trial[1:30, ], y = y + 1))
+  panel <- new_panel(model, with_column(replicated, "week", NA, 50L))
   expect_match(describe_panel(panel), "1 row without `week`", all = FALSE)
   expect_match(describe_panel(panel), "30 rows repeating a visit", all = FALSE)
   expect_refusal(new_panel(model, trial[c(1:180, 1L), ]), "rows 1 and 181")
@@ -147,6 +151,10 @@ test_that("doubtful values are pointed out, and ordinary ones are not", {
 test_that("codes and ranges are categories, while damaged numbers are not", {
   clean <- function(...) clean_column(c(...), "x")
   expect_identical(levels(clean("1", "2", "3+", " ")), c("1", "2", "3+"))
+  expect_length(levels(clean(rep(1:2, 50L), "3a", "4+", "5-9")), 5L)
+  expect_length(levels(clean(1:3, "Other")), 4L)
+  expect_length(levels(clean(paste(1:8 * 5, "mg"))), 8L)
+  expect_length(levels(clean(paste("Site", 1:40), paste0(1:40, "-", 2:41))), 80L)
   expect_length(levels(clean("<5", "5-10", ">10")), 3L)
   expect_length(levels(clean(sprintf("%03d", 1:40))), 40L)
   expect_length(levels(clean_column(factor(1:40), "x")), 40L)
