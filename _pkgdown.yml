@@ -14,4 +14,12 @@ reference:
 - title: Simulation
   contents: [simulate_dropout, visit_process, simulate_visits, run_study, rerun_replicate]
 - title: Working with results
-  contents: [auxlong_fit, auxlong_mi, mixed_parameters, completed, pooled_test, 'matches("\\.auxlong_")']
+  contents:
+  - auxlong_fit
+  - auxlong_interop
+  - auxlong_mi
+  - auxlong_gee
+  - mixed_parameters
+  - completed
+  - pooled_test
+  - 'matches("\\.auxlong_")'

@@ -46,7 +46,7 @@
 #' @param doubly_robust `FALSE` gives plain weighting.
 #' @param correlation The working correlation. Only `"independence"` is allowed: under the others,
 #'   one visit's weight falls on another visit's outcome, and the estimates are biased.
-#' @return An [auxlong_fit] with the methods of [predict.auxlong_gee()]. It also holds
+#' @return An [auxlong_fit] with the methods of [auxlong_gee]. It also holds
 #'   `weight_summary`, a table by visit, and `dropout`, the coefficients of the dropout model.
 #' @references Bang H, Robins JM (2005). Doubly robust estimation in missing data and causal
 #'   inference models. *Biometrics* 61, 962-973.

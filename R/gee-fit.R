@@ -29,7 +29,7 @@ most_correlated_visits <- 100L
 #'   a t distribution on the number of subjects less the number of coefficients. The plain sandwich
 #'   is too small with fewer than about 50 subjects.
 #' @return An [auxlong_fit] that also holds `scale` and `alpha`, the correlation's parameters; see
-#'   [predict.auxlong_gee()] for its other methods.
+#'   [auxlong_gee] for its other methods.
 #' @examples
 #' gee_fit(fcsrt ~ year + (1 | id), dementia, correlation = "exchangeable")
 #' @export

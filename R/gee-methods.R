@@ -1,95 +1,34 @@
 #' Methods for population-averaged fits
 #'
-#' These work on the results of [gee_fit()] and [ipw_fit()], beside those of [auxlong_fit].
-#' `fitted()`, `residuals()` and `predict()` without `newdata` have an entry for each observed
-#' outcome, in the order of the data and named by row number. `weights()` has one for every row of
-#' the data: zero for a missing outcome, and `NA` for a row that was left out.
+#' These work on the results of [gee_fit()] and [ipw_fit()], beside those of [auxlong_fit] and
+#' [predict.auxlong_fit()].
 #'
 #' @param x,object A result of [gee_fit()] or [ipw_fit()].
-#' @param newdata A data frame with the covariates.
-#' @param type For `predict()`, `"link"` or `"response"`; for `residuals()`, `"response"` or
-#'   `"pearson"`.
-#' @param se.fit Return a list of `fit` and `se.fit`?
-#' @param digits Significant digits.
-#' @param level The confidence level.
+#' @param digits Number: significant digits.
+#' @param level Number: the confidence level.
 #' @param ... Not used.
-#' @return `plot()` gives a ggplot: of the observed and the fitted means over time for `gee_fit()`,
-#'   and of the weights for `ipw_fit()`.
+#' @return `weights()` has an entry for every row of the data: zero for a missing outcome, and `NA`
+#'   for a row that was left out. `plot()` gives a ggplot: of the weights for `ipw_fit()`, and
+#'   otherwise that of [plot.auxlong_fit()].
 #' @examples
-#' fit <- gee_fit(fcsrt ~ year + (1 | id), dementia)
-#' predict(fit, data.frame(year = 0:1), se.fit = TRUE)
-#' @export
-predict.auxlong_gee <- function(object, newdata = NULL, type = c("link", "response"),
-                                se.fit = FALSE, ...) { # nolint: object_name_linter.
-  type <- check_choice(type, "type", c("link", "response"))
-  design <- gee_design(object$panel, newdata)
-  eta <- drop(design$x %*% object$coefficients) + if (is.null(design$offset)) 0 else design$offset
-  link <- if (type == "link") gaussian() else stats_family(object$panel$outcome$family)
-  fit <- setNames(link$linkinv(eta), design$names)
-  if (!check_flag(se.fit, "se.fit")) {
-    return(fit)
-  }
-  se <- link$mu.eta(eta) * sqrt(rowSums((design$x %*% object$vcov) * design$x))
-  list(fit = fit, se.fit = setNames(se, design$names))
-}
+#' fit <- ipw_fit(fcsrt ~ year + (1 | id), dementia, auxiliary = ~cdr)
+#' summary(fit)
+#' head(cbind(dementia, weight = weights(fit)))
+#' @name auxlong_gee
+NULL
 
-#' The `x`, `offset` and `names` of the rows to predict
-#' @param panel List from `new_panel()`.
-#' @param newdata Data frame, or `NULL` for the observed outcomes.
-#' @noRd
-gee_design <- function(panel, newdata) {
-  if (is.null(newdata)) {
-    rows <- outcome_rows(panel)
-    outcome <- panel$outcome
-    x <- outcome$x[rows, , drop = FALSE]
-    return(list(x = x, offset = outcome$offset[rows], names = panel$row[rows]))
-  }
-  cleaned <- clean_new_data(newdata, panel, random = FALSE)
-  c(build_design(panel$outcome$recipe, cleaned, random = FALSE), list(names = row.names(newdata)))
-}
-
-#' The panel's rows that have an outcome, in the user's order
-#' @inheritParams gee_design
-#' @noRd
-outcome_rows <- function(panel) {
-  seen <- which(!is.na(panel$outcome$values))
-  seen[order(panel$row[seen])]
-}
-
-#' R's family object for one of the engine's
-#' @param family String.
-#' @noRd
-stats_family <- function(family) {
-  switch(family, gaussian = gaussian(), poisson = poisson(), binomial(family))
-}
-
-#' @rdname predict.auxlong_gee
-#' @export
-fitted.auxlong_gee <- function(object, ...) predict(object, type = "response")
-
-#' @rdname predict.auxlong_gee
-#' @export
-residuals.auxlong_gee <- function(object, type = c("response", "pearson"), ...) {
-  type <- check_choice(type, "type", c("response", "pearson"))
-  outcome <- object$panel$outcome
-  means <- fitted(object)
-  residuals <- outcome$values[outcome_rows(object$panel)] - means
-  variance <- if (type == "response") 1 else stats_family(outcome$family)$variance(means)
-  residuals / sqrt(variance)
-}
-
-#' @rdname predict.auxlong_gee
+#' @rdname auxlong_gee
 #' @export
 weights.auxlong_gee <- function(object, ...) {
   panel <- object$panel
   own <- if (is.null(object$weights)) as.double(!is.na(panel$outcome$values)) else object$weights
-  own[match(seq_len(panel$accounting$rows), panel$row)]
+  in_user_order(own, panel)
 }
 
 #' @export
 contrast_df.auxlong_gee <- function(fit, weights) fit$df # nolint: object_name_linter.
 
-#' @rdname predict.auxlong_gee
+#' @rdname auxlong_gee
 #' @export
 print.auxlong_gee <- function(x, digits = 4L, level = 0.95, ...) {
   say(
@@ -138,7 +77,7 @@ unstructured_correlation <- function(fit) {
   upper + t(upper) + diag(length(labels))
 }
 
-#' @rdname predict.auxlong_gee
+#' @rdname auxlong_gee
 #' @export
 summary.auxlong_gee <- function(object, level = 0.95, ...) {
   table <- coefficient_table(object, level = level)
@@ -163,25 +102,4 @@ print.summary.auxlong_gee <- function(x, digits = 4L, ...) {
   print(x$fit, digits = digits, level = x$level)
   if (inherits(x$fit, "auxlong_ipw")) print_weight_details(x$fit, digits, x$level)
   invisible(x)
-}
-
-#' @rdname predict.auxlong_gee
-#' @export
-plot.auxlong_gee <- function(x, ...) {
-  panel <- require_time(x$panel, "plot the means")
-  rows <- outcome_rows(panel)
-  periods <- time_periods(panel, rows)
-  sums <- rowsum(
-    weights(x)[panel$row[rows]] * cbind(1, panel$outcome$values[rows], fitted(x)), periods$index
-  )
-  means <- data.frame(
-    time = periods$time[as.integer(rownames(sums))], mean = c(sums[, 2:3] / sums[, 1L]),
-    source = factor(rep(c("Observed", "Fitted"), each = nrow(sums)), c("Observed", "Fitted"))
-  )
-  ggplot2::ggplot(means, plot_aes(x = "time", y = "mean", colour = "source", shape = "source")) +
-    ggplot2::geom_line(data = means[means$source == "Fitted", ], na.rm = TRUE) +
-    ggplot2::geom_point(size = 2, na.rm = TRUE) +
-    period_axis(periods, panel) +
-    ggplot2::labs(y = paste("Mean of", panel$outcome$name), colour = NULL, shape = NULL) +
-    plot_theme()
 }

@@ -35,9 +35,8 @@ augment.auxlong_fit <- function(x, data = NULL, newdata = NULL, ...) {
   if (!is.null(newdata)) {
     return(append_columns(newdata, list(.fitted = fixed)))
   }
-  has_effects <- inherits(x, c("auxlong_mixed", "auxlong_visit_joint"))
-  added <- list(.fitted = if (has_effects) fitted(x) else fixed, .fixed = fixed)
-  if (!is.matrix(fixed)) added$.resid <- in_user_order(panel$outcome$values, panel) - added$.fitted
+  added <- list(.fitted = fitted(x), .fixed = fixed)
+  if (!is.matrix(fixed)) added$.resid <- residuals(x)
   if (is.null(data)) {
     data <- fitted_table(panel$data, panel)
     return(append_columns(data, lapply(added, take_rows, attr(data, "row.names"))))

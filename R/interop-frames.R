@@ -27,8 +27,6 @@
 #' @param x,object,formula A fit.
 #' @param data The data to which the model was fitted, to get all of its rows and columns back.
 #' @param newdata Other rows to predict.
-#' @param type `"link"` or `"response"`.
-#' @param se.fit Also give standard errors? Only for the link.
 #' @param ... Not used.
 #' @return
 #' * `glance()`: one row, with `nobs`, `subjects`, `missing` (outcomes), `df.residual` and
@@ -36,8 +34,6 @@
 #' * `augment()`: the data with `.fitted`, the mean on the response scale (given the subject's
 #'   effects, where the model has them and `newdata` is not given), `.fixed`, the mean without
 #'   them, and `.resid`. An ordinal outcome gets a column of probabilities for each category.
-#' * `predict()`, for fits that have no method of their own: the fixed effects' prediction, for each
-#'   row of the data or of `newdata`.
 #' * `terms()` and `model.matrix()`: those of the fixed effects. `model.frame()` also holds the
 #'   variables of the random terms and the subject.
 #' @examples
@@ -90,21 +86,6 @@ model.matrix.auxlong_fit <- function(object, ...) {
 #' @export
 df.residual.auxlong_fit <- function(object, ...) min(coefficient_table(object)$df, Inf)
 
-#' @rdname auxlong_interop
-#' @export
-predict.auxlong_fit <- function(object, newdata = NULL, type = c("link", "response"),
-                                se.fit = FALSE, ...) { # nolint: object_name_linter.
-  type <- check_choice(type, "type", c("link", "response"))
-  if (check_flag(se.fit, "se.fit") && type != "link") abort("`se.fit` needs `type = \"link\"`.")
-  design <- outcome_design(object$panel, newdata)
-  arrange <- function(values) if (is.null(newdata)) in_user_order(values, object$panel) else values
-  predicted <- arrange(typical_values(design, outcome_parameters(object)$estimates, type))
-  if (!se.fit) {
-    return(predicted)
-  }
-  list(fit = predicted, se.fit = arrange(sqrt(rowSums((design$x %*% vcov(object)) * design$x))))
-}
-
 #' The panel's rows that have an outcome, in the user's order
 #' @param panel List from [new_panel()].
 #' @noRd
@@ -120,51 +101,4 @@ fitted_rows <- function(panel) {
 fitted_table <- function(columns, panel) {
   rows <- fitted_rows(panel)
   structure(as_table(lapply(columns, take_rows, rows), length(rows)), row.names = panel$row[rows])
-}
-
-#' The outcome with its fixed design on new rows
-#' @inheritParams fitted_rows
-#' @param newdata Data frame, or `NULL` for the panel's rows.
-#' @noRd
-outcome_design <- function(panel, newdata) {
-  outcome <- panel$outcome
-  if (!is.null(newdata)) {
-    data <- clean_new_data(newdata, panel, random = FALSE)
-    outcome[c("x", "offset")] <- build_design(outcome$recipe, data, FALSE)[c("x", "offset")]
-  }
-  outcome
-}
-
-#' The outcome's coefficients followed by any cut points: their `estimates` and `covariance`
-#' @param fit An "auxlong_fit".
-#' @noRd
-outcome_parameters <- function(fit) {
-  outcome <- fit$panel$outcome
-  if (outcome$family != "ordinal") {
-    return(list(estimates = fit$coefficients, covariance = vcov(fit)))
-  }
-  all <- fit$all_parameters
-  if (is.null(all)) {
-    effects <- c("fixed", "cuts")
-    all <- list(estimates = coef(fit, effects), covariance = vcov(fit, effects = effects))
-  }
-  levels <- outcome$levels
-  names <- c(names(fit$coefficients), paste0(levels[-length(levels)], "|", levels[-1L]))
-  at <- seq_along(names)
-  list(
-    estimates = setNames(all$estimates[at], names),
-    covariance = matrix(all$covariance[at, at], length(at), dimnames = list(names, names))
-  )
-}
-
-#' Predictions with the subject effects at zero; for an ordinal mean, a matrix of probabilities
-#' @param design List from [outcome_design()].
-#' @param estimates Numeric vector from [outcome_parameters()].
-#' @param type String: `"link"` or `"response"`.
-#' @noRd
-typical_values <- function(design, estimates, type) {
-  fixed <- seq_along(estimates) <= ncol(design$x)
-  values <- design$x %*% estimates[fixed] + if (is.null(design$offset)) 0 else design$offset
-  if (type == "response") values <- response_mean(design$family, values, estimates[!fixed])
-  if (ncol(values) == 1L) as.vector(values) else `dimnames<-`(values, list(NULL, design$levels))
 }

@@ -45,8 +45,7 @@ predict.auxlong_mixed <- function(object, newdata = NULL, type = c("link", "resp
   if (!se.fit) {
     return(arrange(predicted))
   }
-  se <- sqrt(rowSums((design$x %*% vcov(object)) * design$x))
-  list(fit = arrange(predicted), se.fit = arrange(se))
+  list(fit = arrange(predicted), se.fit = arrange(predictor_errors(design$x, vcov(object))))
 }
 # nolint end
 
@@ -65,10 +64,24 @@ residuals.auxlong_mixed <- function(object, type = c("response", "pearson"), res
   if (modelled$family == "multinomial") {
     abort("`", modelled$name, "` has unordered categories, and so no residuals. See `fitted()`.")
   }
-  moments <- conditional_moments(object, which)
-  residuals <- modelled$values - moments$mean
-  in_user_order(if (type == "pearson") residuals / moments$sd else residuals, object$panel)
+  residuals_about(conditional_moments(object, which), modelled, type, object$panel)
 }
+
+#' A response's residuals on the rows of the user's data
+#' @param moments List of its `mean` and `sd`.
+#' @param response List from `new_response()`.
+#' @param type String: `"response"` or `"pearson"`.
+#' @inheritParams in_user_order
+#' @noRd
+residuals_about <- function(moments, response, type, panel) {
+  residuals <- response$values - moments$mean
+  in_user_order(if (type == "pearson") residuals / moments$sd else residuals, panel)
+}
+
+#' The standard error of the linear predictor on each row
+#' @param x,covariance Numeric matrices: the design, and the coefficients' covariance.
+#' @noRd
+predictor_errors <- function(x, covariance) sqrt(rowSums((x %*% covariance) * x))
 
 #' The place of the response that the user names
 #' @param fit A fit with `responses`.
@@ -276,9 +289,16 @@ conditional_moments <- function(fit, which) {
   if (response$family == "gaussian") {
     return(list(mean = mean, sd = sqrt(visit_variance(fit, which))))
   }
+  family_moments(response$family, mean)
+}
+
+#' The `mean` and `sd` that a family implies at unit dispersion; categories count from zero
+#' @param family String.
+#' @param mean Numeric vector, or a matrix of the categories' probabilities.
+#' @noRd
+family_moments <- function(family, mean) {
   if (!is.matrix(mean)) {
-    variance <- if (response$family == "poisson") mean else mean * (1 - mean)
-    return(list(mean = mean, sd = sqrt(variance)))
+    return(list(mean = mean, sd = sqrt(stats_family(family)$variance(mean))))
   }
   moments <- mean %*% outer(seq_len(ncol(mean)) - 1, 1:2, `^`)
   list(mean = moments[, 1L], sd = sqrt(pmax(moments[, 2L] - moments[, 1L]^2, 0)))

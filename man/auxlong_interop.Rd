@@ -8,7 +8,6 @@
 \alias{model.frame.auxlong_fit}
 \alias{model.matrix.auxlong_fit}
 \alias{df.residual.auxlong_fit}
-\alias{predict.auxlong_fit}
 \title{Fits in other packages' hands}
 \usage{
 \method{glance}{auxlong_fit}(x, ...)
@@ -22,14 +21,6 @@
 \method{model.matrix}{auxlong_fit}(object, ...)
 
 \method{df.residual}{auxlong_fit}(object, ...)
-
-\method{predict}{auxlong_fit}(
-  object,
-  newdata = NULL,
-  type = c("link", "response"),
-  se.fit = FALSE,
-  ...
-)
 }
 \arguments{
 \item{x, object, formula}{A fit.}
@@ -39,10 +30,6 @@
 \item{data}{The data to which the model was fitted, to get all of its rows and columns back.}
 
 \item{newdata}{Other rows to predict.}
-
-\item{type}{\code{"link"} or \code{"response"}.}
-
-\item{se.fit}{Also give standard errors? Only for the link.}
 }
 \value{
 \itemize{
@@ -51,8 +38,6 @@
 \item \code{augment()}: the data with \code{.fitted}, the mean on the response scale (given the subject's
 effects, where the model has them and \code{newdata} is not given), \code{.fixed}, the mean without
 them, and \code{.resid}. An ordinal outcome gets a column of probabilities for each category.
-\item \code{predict()}, for fits that have no method of their own: the fixed effects' prediction, for each
-row of the data or of \code{newdata}.
 \item \code{terms()} and \code{model.matrix()}: those of the fixed effects. \code{model.frame()} also holds the
 variables of the random terms and the subject.
 }

@@ -58,7 +58,7 @@ is too small with fewer than about 50 subjects.}
 }
 \value{
 An \link{auxlong_fit} that also holds \code{scale} and \code{alpha}, the correlation's parameters; see
-\code{\link[=predict.auxlong_gee]{predict.auxlong_gee()}} for its other methods.
+\link{auxlong_gee} for its other methods.
 }
 \description{
 Fits a population-averaged model to a Gaussian, binary or count outcome, with sandwich standard

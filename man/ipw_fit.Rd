@@ -61,7 +61,7 @@ value seen. A lag that does not exist yet gets an indicator.}
 one visit's weight falls on another visit's outcome, and the estimates are biased.}
 }
 \value{
-An \link{auxlong_fit} with the methods of \code{\link[=predict.auxlong_gee]{predict.auxlong_gee()}}. It also holds
+An \link{auxlong_fit} with the methods of \link{auxlong_gee}. It also holds
 \code{weight_summary}, a table by visit, and \code{dropout}, the coefficients of the dropout model.
 }
 \description{

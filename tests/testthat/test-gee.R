@@ -75,10 +75,17 @@ test_that("predictions and residuals are those of glm() under independence", {
   data <- amar_trial(60, outcome = function(eta) 1 * (eta > 0))[sample(240), ]
   rownames(data) <- NULL
   fit <- gee_fit(y ~ poly(time, 2) + arm, data, family = binomial(), id = "id")
-  peer <- glm(y ~ poly(time, 2) + arm, binomial(), data)
-  expect_equal(fitted(fit), fitted(peer), tolerance = 1e-6)
-  expect_equal(residuals(fit, "pearson"), residuals(peer, "pearson"), tolerance = 1e-6)
-  expect_equal(predict(fit, data[5, ]), predict(peer, data[5, ]), tolerance = 1e-6)
+  peer <- glm(y ~ poly(time, 2) + arm, binomial(), data, na.action = na.exclude)
+  expect_equal(fitted(fit), unname(predict(peer, data, type = "response")), tolerance = 1e-6)
+  expect_equal(residuals(fit, "pearson"), unname(residuals(peer, "pearson")), tolerance = 1e-6)
+  expect_equal(predict(fit, data[5, ]), unname(predict(peer, data[5, ])), tolerance = 1e-6)
+  line <- gee_fit(y ~ time, data, family = binomial(), id = "id")
+  peer <- glm(y ~ time, binomial(), data)
+  line$vcov <- vcov(peer)
+  for (type in c("link", "response")) {
+    expected <- predict(peer, data[5:6, ], type, se.fit = TRUE)[c("fit", "se.fit")]
+    expect_equal(predict(line, data[5:6, ], type, TRUE), lapply(expected, unname), tolerance = 1e-6)
+  }
   expect_equal(weights(fit), 1 * !is.na(data$y))
   expect_output(print(summary(fit)), "population-averaged log odds")
   expect_s3_class(ggplot2::ggplot_build(plot(fit)), "ggplot_built")

@@ -56,6 +56,19 @@ test_that("every fit has glance, augment and a model matrix that fits its coeffi
   expect_identical(glance(test)$p.value, test$p.value)
 })
 
+test_that("every fit has a fitted value for each row, and a residual where it is seen", {
+  for (fit in c(fits, list(visit_fit(model, trial, method = "weighting")))) {
+    expect_false(anyNA(fitted(fit)))
+    expect_equal(residuals(fit), trial$y - fitted(fit))
+  }
+  design <- model.matrix(~ visit * arm + age, trial)
+  for (fit in fits[c("gee", "pooled", "weighted")]) {
+    expect_equal(fitted(fit), as.vector(design %*% coef(fit)))
+  }
+  pooled <- withr::with_seed(1L, mi_auxiliary(grade ~ arm + week + (1 | id), trial, ~z, m = 5L))
+  expect_equal(residuals(pooled), as.integer(trial$grade) - drop(fitted(pooled) %*% 1:3))
+})
+
 test_that("emmeans gives each fit's own contrast, with its degrees of freedom", {
   skip_if_not_installed("emmeans")
   for (fit in fits) {
