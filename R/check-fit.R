@@ -149,9 +149,10 @@ plot.auxlong_check <- function(x, ...) {
     ggplot2::geom_point(size = 1, colour = plot_colours[1L]) +
     ggplot2::geom_text(
       plot_aes(label = "visit"), ranges,
-      size = 2.8, hjust = "inward", vjust = -0.7
+      size = 2.6, hjust = "inward", vjust = -0.7, check_overlap = TRUE
     ) +
-    ggplot2::facet_wrap("panel", scales = "free") +
+    plot_panels("panel", "free") +
+    ggplot2::scale_x_continuous(n.breaks = 4L, expand = ggplot2::expansion(0.08)) +
     ggplot2::scale_y_continuous(expand = ggplot2::expansion(0.1)) +
     ggplot2::labs(
       x = "Expected under the model", y = "Observed",

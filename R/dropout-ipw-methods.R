@@ -98,8 +98,9 @@ plot.auxlong_ipw <- function(x, ...) {
   ggplot2::ggplot(weights[x$weights > 0, ], plot_aes(x = "visit", y = "weight")) +
     ggplot2::geom_boxplot(width = 0.5, colour = plot_colours[1L], outlier.alpha = 0.5) +
     ggplot2::scale_y_log10() +
+    period_axis(x$panel$time_name, labels) +
     ggplot2::labs(
-      x = x$panel$time_name, y = "Weight (log scale)",
+      y = "Weight (log scale)",
       caption = "Under each visit: effective sample size / outcomes weighted."
     ) +
     plot_theme()

@@ -30,14 +30,3 @@ time_periods <- function(panel, rows) {
     time = sorted[(firsts + ends) %/% 2L]
   )
 }
-
-#' A ggplot's axis of time
-#' @param periods List from `time_periods()`.
-#' @inheritParams has_listed_visits
-#' @noRd
-period_axis <- function(periods, panel) {
-  if (!has_listed_visits(panel)) {
-    return(ggplot2::scale_x_continuous(panel$time_name))
-  }
-  ggplot2::scale_x_continuous(panel$time_name, periods$time, labels = periods$label)
-}

@@ -205,25 +205,34 @@ tidy.auxlong_amar <- function(x, ...) {
 #' @rdname summary.auxlong_amar
 #' @export
 plot.auxlong_amar <- function(x, ...) {
-  rows <- x$at_risk$rows
-  periods <- time_periods(x$panel, rows)
-  missed <- is.na(x$panel$outcome$values[rows])
-  status <- factor(missed, c(FALSE, TRUE), c("Outcome seen", "Outcome missing"))
-  cells <- list(time = periods$time[periods$index], status = status)
-  means <- do.call(rbind, Map(function(values, name) {
-    table <- aggregate(list(mean = values[rows]), cells, mean)
-    margin <- qnorm(0.975) * aggregate(values[rows], cells, function(v) sd(v) / sqrt(length(v)))$x
-    cbind(
-      table, low = table$mean - margin, high = table$mean + margin, term = sub("_lag0", "", name)
-    )
-  }, x$at_risk$auxiliaries, names(x$at_risk$auxiliaries)))
-  means$term <- factor(means$term, unique(means$term))
-  dodge <- ggplot2::position_dodge(0.25 * min(diff(periods$time), diff(range(x$panel$time))))
+  means <- at_risk_means(x)
+  gaps <- diff(sort(unique(means$time)))
+  dodge <- ggplot2::position_dodge(0.25 * min(gaps, diff(range(x$panel$time))))
   ggplot2::ggplot(means, plot_aes(x = "time", y = "mean", colour = "status", shape = "status")) +
     ggplot2::geom_linerange(plot_aes(ymin = "low", ymax = "high"), position = dodge, na.rm = TRUE) +
     ggplot2::geom_point(position = dodge, size = 2) +
-    ggplot2::facet_wrap("term", scales = "free_y") +
-    period_axis(periods, x$panel) +
-    ggplot2::labs(y = "Mean among those at risk", colour = NULL, shape = NULL) +
+    plot_panels("term", "free_y") +
+    time_axis(x$panel, min(nlevels(means$term), 3L)) +
+    ggplot2::labs(y = mean_title(means$share), colour = NULL, shape = NULL) +
     plot_theme()
+}
+
+#' Each auxiliary's mean and its limits among those at risk, by `time` and `status`
+#' @param test An "auxlong_amar".
+#' @noRd
+at_risk_means <- function(test) {
+  rows <- test$at_risk$rows
+  columns <- test$at_risk$auxiliaries
+  periods <- time_periods(test$panel, rows)
+  cell <- 2L * periods$index - !is.na(test$panel$outcome$values[rows])
+  titles <- sub("_lag0", "", sub("\\[(.*)\\]$", " = \\1", names(columns)), fixed = TRUE)
+  titles <- make.unique(sub("_lag([0-9]+)(.*)", "\\2 (lag \\1)", titles))
+  means <- do.call(rbind, Map(function(values, title) {
+    share <- all(values[rows] %in% 0:1)
+    data.frame(cell_moments(values[rows], cell), share, term = factor(title, titles))
+  }, columns, titles))
+  means[c("low", "high")] <- mean_limits(means, means$share)
+  means$time <- periods$time[(means$cell + 1L) %/% 2L]
+  means$status <- factor(means$cell %% 2L, 1:0, c("Outcome seen", "Outcome missing"))
+  means
 }

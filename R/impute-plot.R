@@ -21,35 +21,27 @@ plot_imputed <- function(fit) {
     kind = factor(rep(1:2, c(length(seen), length(imputed))), 1:2, c("Observed", "Imputed"))
   )
   layers <- if (is.null(outcome$levels)) box_layers else share_layers
-  layers(values, outcome) + ggplot2::labs(x = panel$time_name, fill = NULL, colour = NULL) +
-    plot_theme()
+  layers(values, outcome) + period_axis(panel$time_name, levels(values$time)) +
+    ggplot2::scale_fill_manual(NULL, values = c(Observed = "grey85", Imputed = plot_colours[1L])) +
+    plot_theme(scales = FALSE)
 }
 
 #' Each row's visit or, with irregular times, its sixth of them, as a factor
 #' @param panel List from [new_panel()].
 #' @noRd
 time_groups <- function(panel) {
-  if (!is.null(panel$schedule)) {
-    return(factor(panel$visit, seq_along(panel$schedule), visit_labels(panel)))
-  }
-  breaks <- if (!is.null(panel$time)) unique(quantile(panel$time, 0:6 / 6, names = FALSE))
-  if (length(breaks) < 2L) {
+  if (is.null(panel$time)) {
     return(factor(rep("All", length(panel$row))))
   }
-  shown <- if (time_kind(panel$data[[panel$time_name]]) == "a date") {
-    format(as.Date(breaks, origin = "1970-01-01"))
-  } else {
-    format_values(signif(breaks, 4L))
-  }
-  labels <- make.unique(paste0(shown[-length(shown)], " to\n", shown[-1L]))
-  cut(panel$time, breaks, labels, include.lowest = TRUE)
+  periods <- visit_periods(panel)
+  factor(periods$index, seq_along(periods$label), periods$label)
 }
 
 #' @param values Data frame: `time`, `value` and `kind`.
 #' @param outcome List: the panel's.
 #' @noRd
 box_layers <- function(values, outcome) {
-  ggplot2::ggplot(values, plot_aes(x = "time", y = "value", colour = "kind")) +
+  ggplot2::ggplot(values, plot_aes(x = "time", y = "value", fill = "kind")) +
     ggplot2::geom_boxplot(
       position = ggplot2::position_dodge2(preserve = "single"), width = 0.6, outlier.size = 0.4
     ) +
@@ -64,7 +56,9 @@ share_layers <- function(values, outcome) {
   shares <- as.data.frame(proportions(table(values), c("time", "kind")), responseName = "share")
   shown <- !is.na(shares$share) & (length(labels) > 2L | shares$value == labels[2L])
   ggplot2::ggplot(shares[shown, ], plot_aes(x = "time", y = "share", fill = "kind")) +
-    ggplot2::geom_col(position = ggplot2::position_dodge(preserve = "single"), width = 0.7) +
+    ggplot2::geom_col(
+      position = ggplot2::position_dodge2(preserve = "single"), width = 0.7, colour = "grey20"
+    ) +
     ggplot2::facet_wrap("value") +
     ggplot2::labs(y = "Proportion")
 }
@@ -91,7 +85,7 @@ plot_chains <- function(fit) {
   ggplot2::ggplot(single, plot_aes(x = "round", y = "mean")) +
     ggplot2::geom_line(plot_aes(group = "chain"), colour = plot_grey, alpha = 0.5) +
     ggplot2::geom_line(data = overall, colour = plot_colours[1L], linewidth = 1) +
-    ggplot2::facet_wrap("variable", scales = "free_y") +
+    plot_panels("variable", "free_y") +
     ggplot2::scale_x_continuous(breaks = function(limits) unique(round(pretty(limits)))) +
     ggplot2::labs(
       x = "Round", y = "Mean imputed value", caption = "Grey: single chains. Blue: the mean of all."

@@ -204,10 +204,11 @@ plot.auxlong_tipping <- function(x, ...) {
     ggplot2::geom_line(colour = plot_colours[1L]) +
     ggplot2::geom_point(data = x$table[x$table$delta == 0, ], colour = plot_colours[1L], size = 2) +
     ggplot2::geom_vline(xintercept = x$changes, colour = plot_colours[2L], linetype = "dashed") +
+    ggplot2::scale_y_continuous(n.breaks = 7L) +
     ggplot2::labs(
       x = paste0("Shift of the imputed outcomes (delta), ", x$scale),
-      y = paste0(x$term, ", with ", 100 * x$level, "% interval"),
-      caption = paste(strwrap(describe_tipping(x), 70L), collapse = "\n")
+      y = paste0(x$term, "\n(estimate and ", 100 * x$level, "% interval)"),
+      caption = sub(". ", ".\n", describe_tipping(x), fixed = TRUE)
     ) +
     plot_theme()
 }

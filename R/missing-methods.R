@@ -103,21 +103,6 @@ plot.auxlong_missing <- function(x, type = c("dropout", "patterns", "auxiliary")
   )
 }
 
-#' An x axis with the visits' labels at their times
-#' @inheritParams print_missing_visits
-#' @noRd
-visit_axis <- function(x) {
-  at <- seq_len(nlevels(x$visits$visit))
-  if (is.null(x$panel$schedule) && is.numeric(x$panel$data[[x$panel$time_name]])) {
-    return(ggplot2::scale_x_continuous(x$panel$time_name))
-  }
-  ggplot2::scale_x_continuous(
-    x$panel$time_name, x$visits$time[at],
-    labels = levels(x$visits$visit), guide = ggplot2::guide_axis(check.overlap = TRUE),
-    expand = ggplot2::expansion(0.08)
-  )
-}
-
 #' @inheritParams print_missing_visits
 #' @noRd
 plot_missing_visits <- function(x) {
@@ -131,8 +116,8 @@ plot_missing_visits <- function(x) {
   ggplot2::ggplot(shares, plot_aes(x = "time", y = "percent", colour = "group")) +
     ggplot2::geom_line(plot_aes(linetype = "kind")) +
     ggplot2::geom_point(plot_aes(shape = "group"), shares[shares$kind == "Missing", ], size = 2) +
-    ggplot2::scale_shape_manual(values = c(16L, 17L, 15L, 18L, 0:7)) +
-    visit_axis(x) +
+    shape_scale(shares$group) +
+    time_axis(x$panel) +
     ggplot2::expand_limits(y = 0) +
     ggplot2::labs(
       y = paste0("Missing ", x$panel$outcome$name, " (%)"), colour = x$by, shape = x$by,
@@ -177,7 +162,7 @@ pattern_axes <- function(x, shown) {
   list(
     ggplot2::scale_x_continuous(
       if (scheduled) x$panel$time_name else "Visit number", seq_along(labels),
-      labels = labels, guide = ggplot2::guide_axis(check.overlap = TRUE), expand = margin
+      labels = labels, guide = label_guide(as.character(labels), length(labels)), expand = margin
     ),
     ggplot2::scale_y_reverse(
       "Subjects", seq_len(nrow(shown)),
@@ -197,14 +182,16 @@ plot_stay_and_leave <- function(x) {
   if (is.null(cells)) {
     abort("There is nothing to compare: give `auxiliary`, seen after an observed outcome.")
   }
-  cells[c("low", "high")] <- mean_limits(cells, !cells$auxiliary %in% names(x$panel$auxiliaries))
+  share <- !cells$auxiliary %in% names(x$panel$auxiliaries)
+  cells[c("low", "high")] <- mean_limits(cells, share)
   cells$measured <- factor(cells$measured, rev(levels(cells$measured)))
   span <- diff(range(cells$time))
   dodge <- ggplot2::position_dodge(if (span > 0) 0.04 * span else 0.3)
   layout <- if (span > 0) {
-    list(ggplot2::facet_grid(auxiliary ~ measured, scales = "free_y"), visit_axis(x))
+    list(ggplot2::facet_grid(auxiliary ~ measured, scales = "free_y"), time_axis(x$panel, 2L))
   } else {
-    list(ggplot2::facet_wrap(~auxiliary, scales = "free_y"), ggplot2::labs(x = NULL))
+    visits <- ggplot2::scale_x_discrete(NULL, labels = function(labels) broken_titles(labels, 8L))
+    list(plot_panels("auxiliary", "free_y"), visits)
   }
   mapping <- plot_aes(
     x = if (span > 0) "time" else "measured", y = "mean", colour = "status", shape = "status",
@@ -215,8 +202,15 @@ plot_stay_and_leave <- function(x) {
     ggplot2::geom_linerange(plot_aes(ymin = "low", ymax = "high"), position = dodge, na.rm = TRUE) +
     ggplot2::geom_point(position = dodge, size = 2) +
     layout +
-    ggplot2::labs(y = "Mean or share, with 95% interval", colour = NULL, shape = NULL) +
+    ggplot2::labs(y = mean_title(share), colour = NULL, shape = NULL) +
     plot_theme()
+}
+
+#' The title of an axis that shows the limits of [mean_limits()]
+#' @inheritParams mean_limits
+#' @noRd
+mean_title <- function(share) {
+  paste(if (all(share)) "Share" else if (any(share)) "Mean or share" else "Mean", "(95% interval)")
 }
 
 #' 95% limits: Student's for a mean of at least three values, Wilson's for a share

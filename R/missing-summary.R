@@ -95,20 +95,13 @@ row_groups <- function(panel, by) {
 #' @return A list: the `index` of each row, and the `label` and `time` of each visit.
 #' @noRd
 visit_periods <- function(panel) {
-  if (!is.null(panel$schedule)) {
-    label <- make.unique(visit_labels(panel))
-    return(list(index = panel$visit, label = label, time = panel$schedule))
+  periods <- if (is.null(panel$schedule)) {
+    time_periods(panel, seq_along(panel$time))
+  } else {
+    list(index = panel$visit, label = visit_labels(panel), time = panel$schedule)
   }
-  starts <- unique(quantile(panel$time, 0:5 / 6, type = 1L, names = FALSE))
-  index <- findInterval(panel$time, starts)
-  ends <- as.vector(tapply(panel$time, index, max))
-  shown <- function(times) {
-    values <- panel$data[[panel$time_name]][match(times, panel$time)]
-    format_values(values, digits = 3L)
-  }
-  label <- ifelse(starts == ends, shown(starts), paste(shown(starts), "to", shown(ends)))
-  middles <- as.vector(tapply(panel$time, index, median))
-  list(index = index, label = make.unique(label), time = middles)
+  periods$label <- make.unique(sub("^(.*) to \\1$", "\\1", periods$label, perl = TRUE))
+  periods
 }
 
 #' The patterns of missing outcomes, the commonest first

@@ -19,21 +19,24 @@
 plot.auxlong_fit <- function(x, by = NULL, ...) {
   means <- fitted_trajectory(x, by)
   group <- attr(means, "by")
-  mapping <- if (is.null(group)) plot_aes(x = "time") else plot_aes(x = "time", colour = "group")
-  means$line <- "Fitted, everyone"
-  means$point <- "Observed (area: number seen)"
-  ggplot2::ggplot(means, mapping) +
-    ggplot2::geom_line(plot_aes(y = "fitted", linetype = "line"), linewidth = 0.8) +
-    ggplot2::geom_point(plot_aes(y = "observed", shape = "point", size = "seen"), na.rm = TRUE) +
-    ggplot2::scale_size_area(max_size = 4, guide = "none") +
-    ggplot2::scale_shape_manual(values = 1L) +
-    schedule_axis(x$panel) +
+  ggplot2::ggplot(means, plot_aes(x = "time", colour = "group")) +
+    ggplot2::geom_line(plot_aes(y = "fitted", linetype = "group"), linewidth = 0.8) +
+    ggplot2::geom_point(plot_aes(y = "observed", shape = "group", size = "seen"), na.rm = TRUE) +
+    ggplot2::scale_size(limits = c(0, NA), range = c(1, 3), guide = "none") +
+    shape_scale(means$group) +
+    time_axis(x$panel) +
     ggplot2::labs(
-      x = x$panel$time_name, y = mean_label(x$panel$outcome), colour = group, linetype = NULL,
-      shape = NULL
+      y = mean_label(x$panel$outcome), colour = group, linetype = group, shape = group,
+      caption = paste0(trajectory_caption, "\nLarger points stand for more outcomes.")
     ) +
-    plot_theme()
+    plot_theme() +
+    ggplot2::theme(
+      legend.key.width = ggplot2::unit(2.5, "lines"),
+      legend.position = if (is.null(group)) "none" else "bottom"
+    )
 }
+
+trajectory_caption <- "Lines: the fitted mean of everyone. Points: the mean of those who were seen."
 
 #' The fitted and the observed mean over time
 #' @param fit An "auxlong_fit".
@@ -42,7 +45,10 @@ plot.auxlong_fit <- function(x, by = NULL, ...) {
 #'   attribute `by`.
 #' @noRd
 fitted_trajectory <- function(fit, by = NULL) {
-  panel <- complete_panel(require_time(fit$panel, "draw a trajectory"), require_covariates = FALSE)
+  panel <- require_time(fit$panel, "draw a trajectory")
+  # A row that was left out for its covariate can be drawn as a missed visit: nothing is inferred.
+  panel$accounting$hidden <- NULL
+  panel <- complete_panel(panel, require_covariates = FALSE)
   if (is.null(by)) by <- default_group(panel)
   if (isFALSE(by)) by <- NULL
   if (!is.null(by)) check_choice(by, "by", setdiff(names(panel$data), panel$id_name))
@@ -95,13 +101,4 @@ mean_label <- function(response) {
     ordinal = paste("Mean category of", response$name),
     paste("Mean of", response$name)
   )
-}
-
-#' An x axis that names the visits, if they are few; otherwise `NULL`
-#' @param panel List from `new_panel()`.
-#' @noRd
-schedule_axis <- function(panel) {
-  if (length(panel$schedule) %in% 1:12) {
-    ggplot2::scale_x_continuous(breaks = panel$schedule, labels = visit_labels(panel))
-  }
 }

@@ -181,16 +181,18 @@ plot.auxlong_study <- function(x, measure = NULL, ...) {
   table$term <- factor(table$term, unique(table$term))
   ideal <- switch(measure, bias = 0, coverage = x$design$level, power = 1 - x$design$level)
   mapping <- plot_aes(
-    x = measure, y = "scenario", xmin = "low", xmax = "high", colour = "method", group = "place"
+    x = measure, y = "scenario", xmin = "low", xmax = "high", colour = "method", shape = "method",
+    group = "place"
   )
   table$place <- -as.integer(table$method)
   ggplot2::ggplot(table, mapping) +
     lapply(ideal, function(at) ggplot2::geom_vline(xintercept = at, colour = plot_grey)) +
     ggplot2::geom_pointrange(position = ggplot2::position_dodge(0.6), size = 0.25) +
-    ggplot2::facet_wrap("term", scales = "free_x") +
+    shape_scale(table$method) +
+    plot_panels("term", "free_x") +
     ggplot2::labs(
       x = paste0(study_measures[[measure]], ", with 95% Monte Carlo interval"), y = NULL,
-      colour = NULL
+      colour = NULL, shape = NULL
     ) +
     plot_theme()
 }

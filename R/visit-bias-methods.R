@@ -74,7 +74,7 @@ plot.visit_bias <- function(x, ...) {
     ggplot2::geom_ribbon(plot_aes(ymin = "low", ymax = "high"), alpha = 0.15) +
     ggplot2::geom_line(plot_aes(colour = "source", linetype = "source"), lines) +
     ggplot2::geom_point(colour = plot_colours[1L]) +
-    ggplot2::facet_wrap("term", scales = "free_y") +
+    plot_panels("term", "free_y") +
     (if (by_ratio) ggplot2::scale_x_log10()) +
     ggplot2::labs(
       x = if (by_ratio) "Ratio of visit rates between the quartiles" else "Multiple of the process",

@@ -201,11 +201,7 @@ weights.auxlong_visit_weighted <- function(object, ...) object$weights
 plot.auxlong_visit <- function(x, ...) {
   methods <- c("Ignoring the visits", if (is.null(x$weights)) "Joint model" else "Weighted")
   table <- rbind(x$ignoring, coefficient_table(x))
-  table$method <- factor(rep(methods, each = nrow(x$ignoring)), rev(methods))
+  table$method <- factor(rep(methods, each = nrow(x$ignoring)), methods)
   table$term <- factor(table$term, x$ignoring$term)
-  ggplot2::ggplot(table, plot_aes(x = "estimate", y = "method", colour = "method")) +
-    ggplot2::geom_pointrange(plot_aes(xmin = "conf.low", xmax = "conf.high"), show.legend = FALSE) +
-    ggplot2::facet_wrap("term", scales = "free_x") +
-    ggplot2::labs(x = "Estimate and 95% interval", y = NULL) +
-    plot_theme()
+  forest_plot(table, 0.95)
 }
