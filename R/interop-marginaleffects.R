@@ -61,6 +61,12 @@ get_data.auxlong_fit <- function(x, ...) {
   data
 }
 
+#' @exportS3Method insight::get_parameters
+get_parameters.auxlong_fit <- function(x, ...) {
+  estimates <- get_coef.auxlong_fit(x)
+  as_table(list(Parameter = names(estimates), Estimate = unname(estimates)))
+}
+
 #' @exportS3Method insight::find_formula
 find_formula.auxlong_fit <- function(x, ...) {
   structure(list(conditional = formula(terms(x))), class = c("insight_formula", "list"))

@@ -133,6 +133,8 @@ test_that("marginaleffects gives each fit's own contrast", {
     own <- tidy(fit, contrast = last_visit)
     at <- effect$visit == "10"
     expect_equal(with_errors(effect)[at, ], with_errors(own)[1L, ], tolerance = 1e-5)
+    sum <- marginaleffects::hypotheses(fit, "armdrug + `visit10:armdrug` = 0")
+    expect_equal(with_errors(sum), with_errors(own), tolerance = 1e-5)
   }
 })
 
@@ -151,6 +153,8 @@ test_that("marginaleffects agrees with lme4, and handles ordinal outcomes", {
   shares <- marginaleffects::predictions(fit, marginaleffects::datagrid(arm = "drug"))
   expected <- grid_numbers(emmeans::emmeans(fit, ~ grade | arm, mode = "prob"))[4:6, 1:2]
   expect_equal(with_errors(shares), expected, tolerance = 1e-4)
+  errors <- sqrt(diag(vcov(fit, effects = c("fixed", "cuts"))))
+  expect_equal(marginaleffects::hypotheses(fit)$std.error, unname(errors), tolerance = 1e-5)
 })
 
 test_that("mice pools our fits on the degrees of freedom of subjects, not rows", {
