@@ -55,6 +55,12 @@ generics::tidy
 #'   `vcov()`.
 #' @return `tidy()` gives a data frame with `term`, `estimate`, `std.error`, `statistic`, `df` and
 #'   `p.value`; `confint()` a matrix with a row for each coefficient or contrast.
+#' @examples
+#' fit <- joint_fit(fcsrt ~ year + (1 | id), dementia, auxiliary = ~cdr)
+#' fixef(fit)
+#' tidy(fit, conf.int = TRUE)
+#' confint(fit, contrast = c("(Intercept)" = 1, year = 1)) # the mean after a year
+#' coef(update(fit, association = "correlated"))
 #' @name auxlong_fit
 NULL
 

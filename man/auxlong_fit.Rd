@@ -74,3 +74,10 @@ mixed models, Barnard and Rubin's after imputation) and otherwise on the normal.
 \code{nobs()} counts the observed outcomes. \code{update()} evaluates the fit's call again, so it needs
 the data under their old name, or a new \code{data} argument.
 }
+\examples{
+fit <- joint_fit(fcsrt ~ year + (1 | id), dementia, auxiliary = ~cdr)
+fixef(fit)
+tidy(fit, conf.int = TRUE)
+confint(fit, contrast = c("(Intercept)" = 1, year = 1)) # the mean after a year
+coef(update(fit, association = "correlated"))
+}
