@@ -56,6 +56,19 @@ test_that("every fit has glance, augment and a model matrix that fits its coeffi
   expect_identical(glance(test)$p.value, test$p.value)
 })
 
+test_that("every fit has a fitted value for each row, and a residual where it is seen", {
+  for (fit in c(fits, list(visit_fit(model, trial, method = "weighting")))) {
+    expect_false(anyNA(fitted(fit)))
+    expect_equal(residuals(fit), trial$y - fitted(fit))
+  }
+  design <- model.matrix(~ visit * arm + age, trial)
+  for (fit in fits[c("gee", "pooled", "weighted")]) {
+    expect_equal(fitted(fit), as.vector(design %*% coef(fit)))
+  }
+  pooled <- withr::with_seed(1L, mi_auxiliary(grade ~ arm + week + (1 | id), trial, ~z, m = 5L))
+  expect_equal(residuals(pooled), as.integer(trial$grade) - drop(fitted(pooled) %*% 1:3))
+})
+
 test_that("emmeans gives each fit's own contrast, with its degrees of freedom", {
   skip_if_not_installed("emmeans")
   for (fit in fits) {
@@ -120,6 +133,8 @@ test_that("marginaleffects gives each fit's own contrast", {
     own <- tidy(fit, contrast = last_visit)
     at <- effect$visit == "10"
     expect_equal(with_errors(effect)[at, ], with_errors(own)[1L, ], tolerance = 1e-5)
+    sum <- marginaleffects::hypotheses(fit, "armdrug + `visit10:armdrug` = 0")
+    expect_equal(with_errors(sum), with_errors(own), tolerance = 1e-5)
   }
 })
 
@@ -138,6 +153,8 @@ test_that("marginaleffects agrees with lme4, and handles ordinal outcomes", {
   shares <- marginaleffects::predictions(fit, marginaleffects::datagrid(arm = "drug"))
   expected <- grid_numbers(emmeans::emmeans(fit, ~ grade | arm, mode = "prob"))[4:6, 1:2]
   expect_equal(with_errors(shares), expected, tolerance = 1e-4)
+  errors <- sqrt(diag(vcov(fit, effects = c("fixed", "cuts"))))
+  expect_equal(marginaleffects::hypotheses(fit)$std.error, unname(errors), tolerance = 1e-5)
 })
 
 test_that("mice pools our fits on the degrees of freedom of subjects, not rows", {
