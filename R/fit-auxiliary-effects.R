@@ -28,7 +28,11 @@ model_responses <- function(panel, association = "full") {
   }
   if (quadrature_dimensions(responses) > easy_dimensions) {
     why <- "to limit the quadrature dimensions"
-    responses <- lapply(responses, without_slopes, responses[[1L]], why)
+    responses <- without_discrete_slopes(responses, why)
+  }
+  if (sum(effect_counts(responses)) > most_effects) {
+    responses <- lapply(responses, without_slopes, responses[[1L]], "to limit the subject effects")
+    check_model_size(responses)
   }
   responses
 }
@@ -244,6 +248,7 @@ with_effects_noted <- function(auxiliary, outcome, why = "as the design does not
 #' @inheritParams with_shared_effects
 #' @noRd
 with_written_effects <- function(auxiliary, earlier, panel) {
+  check_model_size(list(auxiliary))
   auxiliary$clusters <- matching_clusters(auxiliary, earlier)
   remedy <- "Use fewer, leave them out to get the default ones, or use `association = \"shared\"`."
   if (!is_identified(auxiliary, NULL, panel)) refuse_random_terms(auxiliary, panel, remedy)
@@ -278,7 +283,7 @@ matching_clusters <- function(auxiliary, earlier) {
 #' @param responses List of modelled responses.
 #' @noRd
 quadrature_dimensions <- function(responses) {
-  effects <- vapply(responses, function(response) ncol(response$z), 1L)
+  effects <- effect_counts(responses)
   discrete <- !is_gaussian(responses)
   later <- FALSE
   for (response in rev(responses[order(!discrete)])) {
@@ -293,14 +298,23 @@ quadrature_dimensions <- function(responses) {
   sum(effects[discrete]) + length(linked)
 }
 
-#' Cut the default effects of a discrete auxiliary down to an intercept; others stay as they are
+#' Cut the default effects of an auxiliary down to an intercept; written ones stay as they are
 #' @inheritParams with_effects_noted
 #' @noRd
 without_slopes <- function(auxiliary, outcome, why) {
-  if (auxiliary$family == "gaussian" || length(auxiliary$own) < 2L) {
+  if (length(auxiliary$own) < 2L) {
     return(auxiliary)
   }
   with_effects_noted(with_own_effects(auxiliary, outcome, intercept_effect(outcome)), outcome, why)
+}
+
+#' The same for every discrete auxiliary
+#' @inheritParams quadrature_dimensions
+#' @inheritParams with_effects_noted
+#' @noRd
+without_discrete_slopes <- function(responses, why) {
+  discrete <- !is_gaussian(responses)
+  replace(responses, discrete, lapply(responses[discrete], without_slopes, responses[[1L]], why))
 }
 
 #' The next simpler model after a failed fit, or `NULL`: default discrete auxiliaries lose their
@@ -312,7 +326,7 @@ simpler_responses <- function(responses) {
   why <- "as the richer model did not converge"
   effects <- vapply(responses, function(each) length(each$own) * (each$family != "gaussian"), 1L)
   if (any(effects > 1L)) {
-    return(lapply(responses, without_slopes, outcome, why))
+    return(without_discrete_slopes(responses, why))
   }
   if (any(effects == 1L)) {
     responses[effects == 1L] <- lapply(responses[effects == 1L], function(auxiliary) {

@@ -109,6 +109,7 @@ model_outcome <- function(panel) {
       "model that needs none, such as an MMRM (`covariance = \"unstructured\"`) or `gee_fit()`."
     )
   }
+  if (ncol(outcome$z) > most_dimensions) check_model_size(list(outcome))
   outcome$clusters <- outcome$blocks
   outcome$tied <- TRUE
   if (!is_identified(outcome, NULL, panel)) refuse_random_terms(outcome, panel)

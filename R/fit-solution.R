@@ -4,6 +4,8 @@
 # and `tied` as src/rust/engine/src/fit/model.rs defines them.
 
 most_dimensions <- 6L
+# The work grows with about the sixth power of the number of subject effects.
+most_effects <- 18L
 
 #' Which responses are Gaussian
 #' @param responses List of responses.
@@ -70,6 +72,14 @@ explain_mixed <- function(responses) {
         "That many `nodes` in each of ", index, " dimensions make over 200,000 for each subject. ",
         "Use fewer, or leave `nodes` out."
       ),
+      too_many_patterns = paste0(
+        "The Gaussian responses are seen in ", index, " different combinations, and the limit is ",
+        "255. Use fewer auxiliaries, `association = \"correlated\"`, or `mi_auxiliary()`."
+      ),
+      too_many_products = paste0(
+        "The subjects' cross-products would take over 8 GB. Use fewer terms or auxiliaries, or ",
+        "`association = \"correlated\"`."
+      ),
       too_many_responses = "A joint model takes at most 15 auxiliaries. Use `mi_auxiliary()`.",
       not_finite = paste0("The model of ", name(), " has values too large to compute with."),
       aliased_fixed = paste0("The fixed terms of ", name(), " are too nearly collinear to fit."),
@@ -81,6 +91,26 @@ explain_mixed <- function(responses) {
     )
   }
 }
+
+#' Refuse a model that is past a limit, before its identification is examined at length
+#' @inheritParams is_gaussian
+#' @noRd
+check_model_size <- function(responses) {
+  effects <- effect_counts(responses)
+  discrete <- sum(effects[!is_gaussian(responses)])
+  if (discrete > most_dimensions) abort(explain_mixed(responses)("too_many_dimensions", discrete))
+  if (sum(effects) > most_effects) {
+    abort(
+      "The model has ", sum(effects), " subject effects, and the limit is ", most_effects,
+      ". Use fewer random terms", if (length(responses) > 1L) " or fewer auxiliaries", "."
+    )
+  }
+}
+
+#' Each response's number of own subject effects
+#' @inheritParams is_gaussian
+#' @noRd
+effect_counts <- function(responses) vapply(responses, function(response) ncol(response$z), 1L)
 
 ways_to_simplify <- paste0(
   ", fewer auxiliaries, formulas such as `z ~ time + (1 | id)` for them, ",

@@ -28,7 +28,7 @@ fuzz_data <- function(outcome) {
 
 fuzz_damage <- function(data) {
   column <- sample(names(data), 1L)
-  values <- data[[column]]
+  values <- unlist(data[[column]])
   some <- runif(nrow(data)) < one_of(0.05, 0.5, 0.95)
   number <- suppressWarnings(as.numeric(values))
   switch(sample.int(12L, 1L),

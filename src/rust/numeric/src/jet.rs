@@ -7,14 +7,15 @@ use crate::lanes::add_scaled;
 #[derive(Clone, Debug)]
 pub struct Jet {
     pub value: f64,
-    /// The gradient, then the Hessian by columns.
+    /// The gradient, then the Hessian by columns; a linear jet stores none, which spares most of
+    /// the work with many parameters.
     derivatives: Vec<f64>,
     size: usize,
 }
 
 impl Jet {
     pub fn constant(value: f64, size: usize) -> Self {
-        Self { value, derivatives: vec![0.0; size * (size + 1)], size }
+        Self { value, derivatives: vec![0.0; size], size }
     }
 
     /// Parameter number `index` of `parameters`.
@@ -28,6 +29,7 @@ impl Jet {
         &self.derivatives[..self.size]
     }
 
+    /// Empty if the jet is linear.
     pub fn hessian(&self) -> &[f64] {
         &self.derivatives[self.size..]
     }
@@ -35,6 +37,11 @@ impl Jet {
     /// self += factor * other
     pub fn add_scaled(&mut self, factor: f64, other: &Self) {
         self.value += factor * other.value;
+        self.add_derivatives(factor, other);
+    }
+
+    fn add_derivatives(&mut self, factor: f64, other: &Self) {
+        self.derivatives.resize(self.derivatives.len().max(other.derivatives.len()), 0.0);
         add_scaled(&mut self.derivatives, factor, &other.derivatives);
     }
 
@@ -42,12 +49,13 @@ impl Jet {
     pub fn add_product(&mut self, factor: f64, left: &Self, right: &Self) {
         self.value += factor * left.value * right.value;
         for (one, other) in [(left, right), (right, left)] {
-            add_scaled(&mut self.derivatives, factor * one.value, &other.derivatives);
+            self.add_derivatives(factor * one.value, other);
             self.add_outer(factor, one, other);
         }
     }
 
     fn add_outer(&mut self, factor: f64, left: &Self, right: &Self) {
+        self.derivatives.resize(self.size * (self.size + 1), 0.0);
         for (j, &slope) in right.gradient().iter().enumerate().filter(|(_, slope)| **slope != 0.0) {
             let column = &mut self.derivatives[(j + 1) * self.size..][..self.size];
             add_scaled(column, factor * slope, left.gradient());
@@ -63,22 +71,20 @@ impl Jet {
     /// f(self), given f and its first two derivatives at this value.
     pub fn compose(&self, value: f64, first: f64, second: f64) -> Self {
         let mut result = Self::constant(value, self.size);
-        add_scaled(&mut result.derivatives, first, &self.derivatives);
+        result.add_derivatives(first, self);
         result.add_outer(second, self, self);
         result
     }
 
-    pub fn negated(self) -> Self {
-        self.compose(-self.value, -1.0, 0.0)
+    /// The same value, with the opposite derivatives.
+    pub fn mirrored(self) -> Self {
+        let derivatives = self.derivatives.into_iter().map(|slope| -slope).collect();
+        Self { derivatives, ..self }
     }
 
     pub fn exp(&self) -> Self {
         let exp = self.value.exp();
         self.compose(exp, exp, exp)
-    }
-
-    pub fn ln(&self) -> Self {
-        self.compose(self.value.ln(), self.value.recip(), -self.value.powi(-2))
     }
 
     pub fn powf(&self, power: f64) -> Self {
@@ -116,7 +122,7 @@ mod tests {
         let function = |at: &[f64]| {
             let (x, y) = (Jet::parameter(at, 0), Jet::parameter(at, 1));
             let mut result = x.times(&y).exp();
-            result.add_product(2.0, &y.ln(), &x.powf(-0.5));
+            result.add_product(2.0, &y.powf(0.3), &x.powf(-0.5));
             result
         };
         let (at, step) = ([0.7, 1.9], 1e-6);

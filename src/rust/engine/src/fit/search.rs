@@ -8,11 +8,15 @@ use super::layout::Layout;
 use super::nodes::{ROUGH, Search};
 use super::quadrature::Scores;
 use crate::subjects::Subjects;
-use numeric::newton::{Evaluation, Settings, Status, maximise};
+use numeric::chart::Chart;
+use numeric::newton::{Evaluation, Settings, Status, maximise, resume};
 use numeric::{Matrix, Result, Workers};
 
 /// Early steps, which need only a direction, use about this many subjects.
 const ROUGH_SUBJECTS: usize = 1000;
+
+/// A closed-form search that needs more steps is creeping along a ridge, and a `Chart` pays.
+const PLAIN_STEPS: usize = 12;
 
 /// The maximum, on the engine's own scale.
 pub struct Solution {
@@ -54,7 +58,13 @@ fn solve_gaussian(
 ) -> Result<Solution> {
     let gaussian = Gaussian::new(batching, true, workers)?;
     let start = start[batching.layout.means..].to_vec();
-    let optimum = maximise(start, settings, |at| gaussian.profile(at, options.reml, workers))?;
+    let profile = |at: &[f64]| gaussian.profile(at, options.reml, workers);
+    let mut optimum =
+        maximise(start, Settings { max_evaluations: PLAIN_STEPS, ..settings }, profile)?;
+    if optimum.status == Status::IterationLimit {
+        let chart = |at: &[f64]| Some(Chart::new(0, &batching.layout.covariance.effect_jets(at)));
+        optimum = resume(optimum, settings, &chart, profile)?;
+    }
     let Evaluation { value, hessian, extra: profile, .. } = optimum.evaluation;
     let subjects = batching.subjects.count();
     Ok(Solution {

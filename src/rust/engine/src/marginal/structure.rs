@@ -171,7 +171,9 @@ impl Factor {
         Self {
             value: part(|jet| jet.value),
             slopes: vec![part(|jet| jet.gradient()[0])],
-            second: SecondDerivatives::OneParameter(part(|jet| jet.hessian()[0])),
+            second: SecondDerivatives::OneParameter(part(|jet| {
+                jet.hessian().first().copied().unwrap_or(0.0)
+            })),
         }
     }
 

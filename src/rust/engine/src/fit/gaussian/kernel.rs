@@ -2,27 +2,30 @@
 //!
 //! With P the error precision and D = L L' the covariance of the effects, a subject has
 //! K = W'PW, F = W'P[X y], H = I + L'KL and C = L H^-1 L', and adds log|H| to the deviance and
-//! -F'CF to S = [X y]'V^-1[X y]. Derivatives are taken in the entries of D and then of P, in which
-//! V or its inverse is linear. The last entry of P is left out: the caller gets it from the
-//! others, by homogeneity. Below, B = CF, N = I - KC, A = NK and T = NF.
+//! -F'CF to S = [X y]'V^-1[X y]. Derivatives are taken in the entries of D and then in u (see
+//! `precision`), in which V or its inverse is linear. The last of u is left out: the caller gets it
+//! from the others, by homogeneity. Below, B = CF, N = I - KC, A = NK and T = NF.
 
 use super::products::{Plan, Summary};
 use numeric::lane_matrix::{LaneMatrix, dot};
 use numeric::lanes::Lanes;
 use numeric::{Matrix, fill, sum};
+use std::ops::{Add, Index, Mul};
 
 /// The variance parameters, as numbers.
 pub struct Point<'a> {
     pub plan: &'a Plan,
     pub factor: Matrix,
+    /// The entries of each pattern's P, and their derivatives in u, a column each.
     pub precisions: Vec<f64>,
+    pub mixing: Matrix,
     /// The entries of D that can differ from zero.
     pub pairs: &'a [(usize, usize)],
 }
 
 impl Point<'_> {
     pub fn directions(&self) -> usize {
-        self.pairs.len() + self.precisions.len()
+        self.pairs.len() + self.mixing.rows
     }
 }
 
@@ -42,15 +45,20 @@ pub struct Derivatives {
     pub gradient: Vec<Lanes>,
     /// Of log|H| and the counted diagonal of S.
     pub hessian: LaneMatrix,
-    /// Of S.
+    /// Of the kept rows of S.
     pub slopes: Vec<LaneMatrix>,
+    /// The gradient of log|H| and the counted diagonal of S in each entry of each P, besides the
+    /// totals' part; zero if u has one entry.
+    pub by_precision: Vec<Lanes>,
 }
 
 impl Derivatives {
-    pub fn zeros(point: &Point) -> Self {
+    pub fn zeros(point: &Point, view: &View) -> Self {
         let (size, columns) = (point.directions().saturating_sub(1), point.plan.columns);
-        let slopes = vec![LaneMatrix::zeros(columns, columns); size];
-        Self { gradient: vec![Lanes::ZERO; size], hessian: LaneMatrix::zeros(size, size), slopes }
+        let slopes = vec![LaneMatrix::zeros(columns - view.first_kept, columns); size];
+        let (hessian, by_precision) =
+            (LaneMatrix::zeros(size, size), vec![Lanes::ZERO; point.plan.weights]);
+        Self { gradient: vec![Lanes::ZERO; size], hessian, slopes, by_precision }
     }
 }
 
@@ -127,7 +135,7 @@ impl Posterior {
     }
 }
 
-/// What belongs to one precision entry m: K_m, F_m, and R_m = F_m - K_m B.
+/// What belongs to entry m of u: K_m, F_m, and R_m = F_m - K_m B.
 #[derive(Clone)]
 struct Part {
     k: LaneMatrix,
@@ -154,7 +162,7 @@ impl Workspace {
             posterior: Posterior::new(point),
             parts: vec![
                 Part { k: square(), f: wide(), r: wide(), ck: square() };
-                point.plan.weights.saturating_sub(1)
+                point.mixing.rows.saturating_sub(1)
             ],
             n: square(),
             a: square(),
@@ -181,6 +189,7 @@ impl Workspace {
         if !self.parts.is_empty() {
             self.posterior.update_b();
             self.load_parts(point, view, summary);
+            self.add_precision_gradient(point, view, summary, sums);
         }
         self.add_effect_directions(point, view, summary.count, sums);
         for m in 0..self.parts.len() {
@@ -192,20 +201,48 @@ impl Workspace {
     /// Unpacks each K_m and projected F_m.
     #[inline(always)]
     fn load_parts(&mut self, point: &Point, view: &View, summary: &Summary) {
-        self.parts.iter_mut().for_each(|part| part.f.clear());
+        for part in &mut self.parts {
+            part.k.clear();
+            part.f.clear();
+        }
         for (product, &value) in point.plan.random.iter().zip(&summary.random) {
-            if let Some(part) = self.parts.get_mut(product.weight) {
-                (part.k[(product.row, product.col)], part.k[(product.col, product.row)]) =
-                    (value, value);
+            for (part, &share) in self.parts.iter_mut().zip(point.mixing.column(product.weight)) {
+                part.k[(product.row, product.col)] += value * share;
             }
         }
-        for (product, &value) in point.plan.mixed.iter().zip(&summary.mixed) {
-            if let Some(part) = self.parts.get_mut(product.weight) {
-                part.f[(product.row, product.col)] = value;
+        // Where patterns are many, a batch has few of them.
+        let mixed = point.plan.mixed.iter().zip(&summary.mixed);
+        for (product, &value) in mixed.filter(|(_, value)| **value != Lanes::ZERO) {
+            for (part, &share) in self.parts.iter_mut().zip(point.mixing.column(product.weight)) {
+                part.f[(product.row, product.col)] += value * share;
             }
         }
         for part in &mut self.parts {
+            part.k.mirror_lower();
             project(&mut part.f, view);
+        }
+    }
+
+    /// The deviance has the derivatives C + BB' in K and -2 B in F, over the counted columns.
+    #[inline(always)]
+    fn add_precision_gradient(
+        &mut self,
+        point: &Point,
+        view: &View,
+        summary: &Summary,
+        sums: &mut Derivatives,
+    ) {
+        let (Posterior { c, b, .. }, [in_k, ..], in_f) =
+            (&self.posterior, &mut self.square, &mut self.wide);
+        let counted = |i: usize| &b.row(i)[view.first_counted..];
+        fill!(in_k[i, j <= i] = (c[(i, j)] * summary.count + dot(counted(i), counted(j))) * (2.0 * half(i, j)));
+        fill!(in_f[i, col] = sum!(k in view.first_counted..b.cols => b[(i, k)] * view.projection[(col, k)]) * -2.0);
+        for (products, values, slopes) in
+            [(&point.plan.random, &summary.random, in_k), (&point.plan.mixed, &summary.mixed, in_f)]
+        {
+            for (product, &value) in products.iter().zip(values) {
+                sums.by_precision[product.weight] += value * slopes[(product.row, product.col)];
+            }
         }
     }
 
@@ -227,22 +264,19 @@ impl Workspace {
             sums.gradient[direction] += a[(i, j)] * count * (2.0 * half(i, j));
             for row in view.first_kept..t.cols {
                 let (left, right) = (t[(i, row)] * half(i, j), t[(j, row)] * half(i, j));
-                let slopes = sums.slopes[direction].row_mut(row)[..=row].iter_mut();
+                let slopes =
+                    sums.slopes[direction].row_mut(row - view.first_kept)[..=row].iter_mut();
                 for ((slope, &ti), &tj) in slopes.zip(t.row(i)).zip(t.row(j)) {
                     *slope -= left * tj + right * ti;
                 }
             }
-            for (other, &(k, l)) in point.pairs[..=direction].iter().enumerate() {
-                let trace = a[(j, k)] * m[(l, i)]
-                    + a[(j, l)] * m[(k, i)]
-                    + a[(i, k)] * m[(l, j)]
-                    + a[(i, l)] * m[(k, j)];
-                sums.hessian[(direction, other)] += trace * (half(i, j) * half(k, l));
+            for (other, &pair) in point.pairs[..=direction].iter().enumerate() {
+                sums.hessian[(direction, other)] += trace_between(a, &*m, (i, j), pair);
             }
         }
     }
 
-    /// In precision entry m: dS = -F_m'B - B'R_m, besides the totals' part, and dlog|H| = tr(C K_m).
+    /// In entry m of u: dS = -F_m'B - B'R_m, besides the totals' part, and dlog|H| = tr(C K_m).
     #[inline(always)]
     fn add_precision_direction(
         &mut self,
@@ -260,7 +294,8 @@ impl Workspace {
             for i in 0..q {
                 r[(i, row)] = f[(i, row)] - sum!(l in 0..q => k[(i, l)] * b[(l, row)]);
                 let (left, right) = (b[(i, row)], r[(i, row)]);
-                let slopes = sums.slopes[direction].row_mut(row)[..=row].iter_mut();
+                let slopes =
+                    sums.slopes[direction].row_mut(row - view.first_kept)[..=row].iter_mut();
                 for ((slope, &f), &b) in slopes.zip(f.row(i)).zip(b.row(i)) {
                     *slope -= left * f + right * b;
                 }
@@ -269,7 +304,7 @@ impl Workspace {
     }
 
     /// Against a direction E of D the curvature is tr(E (N K_m - 2 T R_m') N'), and against
-    /// precision entry l it is -2 tr(R_m' C R_l) - tr(C K_m C K_l).
+    /// entry l of u it is -2 tr(R_m' C R_l) - tr(C K_m C K_l).
     #[inline(always)]
     fn add_precision_curvature(
         &mut self,
@@ -316,4 +351,23 @@ fn project(matrix: &mut LaneMatrix, view: &View) {
 #[inline(always)]
 pub fn half(i: usize, j: usize) -> f64 {
     if i == j { 0.5 } else { 1.0 }
+}
+
+/// tr(E A F M) for symmetric A and M, and the directions E of entry (i, j) and F of entry (k, l).
+#[inline(always)]
+pub fn trace_between<T, Square>(
+    a: &Square,
+    m: &Square,
+    (i, j): (usize, usize),
+    (k, l): (usize, usize),
+) -> T
+where
+    T: Copy + Add<Output = T> + Mul<Output = T> + Mul<f64, Output = T>,
+    Square: Index<(usize, usize), Output = T>,
+{
+    let sum = a[(j, k)] * m[(l, i)]
+        + a[(j, l)] * m[(k, i)]
+        + a[(i, k)] * m[(l, j)]
+        + a[(i, l)] * m[(k, j)];
+    sum * (half(i, j) * half(k, l))
 }

@@ -5,6 +5,7 @@
 
 pub mod kernel;
 pub mod patterns;
+pub mod precision;
 mod products;
 
 use super::batch::{Batch, Batching};
@@ -16,6 +17,8 @@ use numeric::lanes::{Lanes, add_scaled, dot, vectorised};
 use numeric::newton::Evaluation;
 use numeric::special::LN_TWO_PI;
 use numeric::{Matrix, Result, Workers, sum};
+use patterns::lower_triangle;
+use precision::Precision;
 use products::{Products, Summary};
 
 const CHUNK: usize = 32;
@@ -43,15 +46,25 @@ pub struct Profile {
     pub covariance_slopes: Vec<Matrix>,
 }
 
-/// The entries of D and of the precisions, and each pattern's log-determinant, as jets.
 struct Directions {
+    /// The entries of D, then u.
     jets: Vec<Jet>,
-    ln_determinants: Vec<Jet>,
+    /// For each pattern.
+    precisions: Vec<Precision>,
+}
+
+/// The derivatives by direction of log|H| and of the counted diagonal of S, and the slopes of S.
+struct Slopes {
+    gradient: Vec<f64>,
+    hessian: Matrix,
+    of_s: Vec<Matrix>,
+    /// The gradient in each entry of each P.
+    by_precision: Vec<f64>,
 }
 
 impl Directions {
     /// Multiplying P by a number and dividing D by it multiplies S by it and leaves H alone. So,
-    /// by Euler's theorem, the derivative in the last precision entry p is S / p, or zero for
+    /// by Euler's theorem, the derivative in the last entry p of u is S / p, or zero for
     /// log|H|, plus the other derivatives with these weights.
     fn relation(&self, point: &Point) -> Vec<f64> {
         let Some((last, others)) = self.jets.split_last() else { return Vec::new() };
@@ -79,7 +92,7 @@ impl<'a> Gaussian<'a> {
         };
         let (entries, places): (Vec<_>, Vec<_>) =
             covariance.entries.iter().enumerate().filter_map(place).unzip();
-        let lower = (0..products.plan.effects).flat_map(|i| (0..=i).map(move |j| (i, j)));
+        let lower = lower_triangle(products.plan.effects);
         let pairs = lower.filter(|&pair| share_a_column(&places, pair)).collect();
         let (pooled, latents) = (products.pooled(workers)?, covariance.latent.len() - first_latent);
         Ok(Self { covariance, products, pooled, entries, places, latents, pairs })
@@ -91,16 +104,19 @@ impl<'a> Gaussian<'a> {
         let mut factor = Matrix::zeros(self.products.plan.effects, self.latents);
         self.places.iter().zip(&entries).for_each(|(&place, entry)| factor[place] = entry.value);
         let product = |&pair| outer_entry(&self.places, &entries, pair, at.len());
-        let mut directions =
-            Directions { jets: self.pairs.iter().map(product).collect(), ln_determinants: vec![] };
-        let errors = self.covariance.error_jets(at);
-        for pattern in &self.products.plan.patterns {
-            let (precision, ln_determinant) = pattern.precision(self.covariance, &errors);
-            directions.jets.extend(precision);
-            directions.ln_determinants.push(ln_determinant);
-        }
-        let precisions = directions.jets[self.pairs.len()..].iter().map(|jet| jet.value).collect();
-        (Point { plan: &self.products.plan, factor, precisions, pairs: &self.pairs }, directions)
+        let (plan, errors) = (&self.products.plan, self.covariance.error_jets(at));
+        let precision = |pattern| Precision::new(pattern, self.covariance, &errors);
+        let precisions: Vec<Precision> = plan.patterns.iter().map(precision).collect();
+        let mixing = precisions.iter().flat_map(|p| p.mixing(errors.len())).collect();
+        let point = Point {
+            plan,
+            factor,
+            precisions: precisions.iter().flat_map(Precision::values).collect(),
+            mixing: Matrix { rows: errors.len(), cols: plan.weights, values: mixing },
+            pairs: &self.pairs,
+        };
+        let jets = self.pairs.iter().map(product).chain(errors.into_iter().map(Jet::mirrored));
+        (point, Directions { jets: jets.collect(), precisions })
     }
 
     /// `task` on chunks of the summaries, each of which costs about `operations` on lanes.
@@ -144,65 +160,90 @@ impl<'a> Gaussian<'a> {
         Ok((chunks.iter().map(|chunk| chunk.0).sum(), s))
     }
 
-    /// The derivatives by direction of log|H| and of the counted diagonal of `s`, which is S in the
-    /// columns of `view`, and the slopes of S.
+    /// `s` is S in the columns of `view`.
     fn derivatives(
         &self,
-        point: &Point,
+        (point, directions): (&Point, &Directions),
         view: &View,
         s: Matrix,
-        relation: &[f64],
         workers: &Workers,
-    ) -> Result<(Vec<f64>, Matrix, Vec<Matrix>)> {
-        let (size, columns) = (relation.len(), point.plan.columns);
-        let operations = size * (point.plan.effects * (point.plan.effects + columns).pow(2) + size);
+    ) -> Result<Slopes> {
+        let (effects, columns) = (point.plan.effects, point.plan.columns);
+        let size = point.directions() - 1;
+        let operations = size * (effects * (effects + columns).pow(2) + size);
         let chunks = self.each_chunk(operations, workers, |summaries| {
             let sums = batch_derivatives(point, view, summaries);
-            let slopes: Vec<Matrix> = sums.slopes.iter().map(LaneMatrix::symmetric_total).collect();
+            let totals = |lanes: &[Lanes]| lanes.iter().map(|l| l.sum()).collect::<Vec<_>>();
+            let rows: Vec<_> = sums.slopes.iter().map(|rows| totals(&rows.values)).collect();
             (
-                sums.gradient.into_iter().map(Lanes::sum).collect::<Vec<_>>(),
+                totals(&sums.gradient),
                 sums.hessian.symmetric_total(),
-                slopes,
+                rows,
+                totals(&sums.by_precision),
             )
         })?;
-        let (mut gradient, mut hessian) = (vec![0.0; size], Matrix::zeros(size, size));
-        let mut slopes = vec![Matrix::zeros(columns, columns); point.pairs.len()];
-        let projected = view.projection.transpose();
-        slopes.extend(
-            self.products
-                .totals
-                .iter()
-                .take(size - point.pairs.len())
-                .map(|total| projected.sandwich(total)),
-        );
-        for chunk in &chunks {
-            add_scaled(&mut gradient, 1.0, &chunk.0);
-            hessian.add_scaled(1.0, &chunk.1);
-            slopes.iter_mut().zip(&chunk.2).for_each(|(total, part)| total.add_scaled(1.0, part));
+        let mut slopes = self.slopes_of_totals(point, view);
+        for (gradient, hessian, rows, by_precision) in &chunks {
+            add_scaled(&mut slopes.gradient, 1.0, gradient);
+            slopes.hessian.add_scaled(1.0, hessian);
+            add_scaled(&mut slopes.by_precision, 1.0, by_precision);
+            // A row of the lower triangle is a column of the upper one.
+            for (total, rows) in slopes.of_s.iter_mut().zip(rows) {
+                add_scaled(&mut total.values[view.first_kept * columns..], 1.0, rows);
+            }
         }
-        Ok(with_last_direction(point, view, relation, s, (gradient, hessian, slopes)))
+        for slope in &mut slopes.of_s {
+            *slope = slope.transpose();
+            slope.mirror_lower();
+        }
+        Ok(slopes.with_last_direction((point, directions), view, s))
+    }
+
+    /// What [X y]'P[X y] adds to each direction but the last.
+    fn slopes_of_totals(&self, point: &Point, view: &View) -> Slopes {
+        let (size, columns, totals) =
+            (point.directions() - 1, point.plan.columns, &self.products.totals);
+        let projected = view.projection.transpose();
+        let slope = |direction: usize| {
+            let mut total = Matrix::zeros(columns, columns);
+            let Some(m) = direction.checked_sub(point.pairs.len()) else { return total };
+            (0..totals.len()).for_each(|w| total.add_scaled(point.mixing[(m, w)], &totals[w]));
+            projected.sandwich(&total)
+        };
+        let first = view.first_counted;
+        let counted =
+            Matrix::from_fn(columns, columns - first, |i, c| view.projection[(i, first + c)])
+                .outer();
+        Slopes {
+            gradient: vec![0.0; size],
+            hessian: Matrix::zeros(size, size),
+            of_s: (0..size).map(slope).collect(),
+            by_precision: totals.iter().map(|total| dot(&total.values, &counted.values)).collect(),
+        }
     }
 
     /// From the subjects' deviance and its derivatives by direction to the log-likelihood.
-    fn complete<T>(&self, directions: &Directions, deviance: Evaluation<T>) -> Evaluation<T> {
-        let size = self.covariance.size();
-        let (mut gradient, mut hessian) =
-            pull_back(&directions.jets, size, &deviance.gradient, &deviance.hessian);
-        let mut value = deviance.value;
-        for (p, &visits) in self.products.visits.iter().enumerate() {
-            let (jet, members) =
-                (&directions.ln_determinants[p], self.products.plan.patterns[p].members.len());
-            value += visits * (jet.value + members as f64 * LN_TWO_PI);
-            add_scaled(&mut gradient, visits, jet.gradient());
-            add_scaled(&mut hessian.values, visits, jet.hessian());
+    fn complete<T>(
+        &self,
+        directions: &Directions,
+        mut value: f64,
+        slopes: Slopes,
+        extra: T,
+    ) -> Evaluation<T> {
+        let Slopes { mut gradient, mut hessian, by_precision, .. } = slopes;
+        let (mut rest, patterns) = (&by_precision[..], &self.products.plan.patterns);
+        for (p, precision) in directions.precisions.iter().enumerate() {
+            let (own, visits);
+            ((own, rest), visits) =
+                (rest.split_at(precision.values().len()), self.products.visits[p]);
+            value +=
+                visits * (precision.ln_determinant + patterns[p].members.len() as f64 * LN_TWO_PI);
+            precision.add_derivatives((own, visits), self.pairs.len(), &mut gradient, &mut hessian);
         }
+        let (mut gradient, hessian) =
+            pull_back(&directions.jets, self.covariance.size(), &gradient, &hessian);
         gradient.iter_mut().for_each(|slope| *slope *= -0.5);
-        Evaluation {
-            value: -0.5 * value,
-            gradient,
-            hessian: hessian.scaled(-0.5),
-            extra: deviance.extra,
-        }
+        Evaluation { value: -0.5 * value, gradient, hessian: hessian.scaled(-0.5), extra }
     }
 
     /// The log-likelihood, or the restricted one, at its maximum over the coefficients.
@@ -226,9 +267,9 @@ impl<'a> Gaussian<'a> {
             first_kept,
             first_counted: if reml { 0 } else { p },
         };
-        let (s, relation) = (view.projection.transpose().sandwich(&s), directions.relation(&point));
-        let (gradient, mut hessian, slopes) =
-            self.derivatives(&point, &view, s, &relation, workers)?;
+        let s = view.projection.transpose().sandwich(&s);
+        let mut found = self.derivatives((&point, &directions), &view, s, workers)?;
+        let (hessian, slopes) = (&mut found.hessian, &found.of_s);
 
         let x: Vec<usize> = (0..p).collect();
         let root_x = root.select(&x, &x);
@@ -264,7 +305,7 @@ impl<'a> Gaussian<'a> {
                 .map(covariance_slope)
                 .collect(),
         };
-        Ok(Some(self.complete(&directions, Evaluation { value, gradient, hessian, extra })))
+        Ok(Some(self.complete(&directions, value, found, extra)))
     }
 
     /// The log of the normalising constants: of the errors, and of the effects integrated here.
@@ -275,9 +316,8 @@ impl<'a> Gaussian<'a> {
         }
         let (point, directions) = self.point(at);
         let (value, s) = self.cross_products(&point, workers)?;
-        let (gradient, hessian, _) =
-            self.derivatives(&point, &no_columns(), s, &directions.relation(&point), workers)?;
-        Ok(self.complete(&directions, Evaluation { value, gradient, hessian, extra: () }))
+        let slopes = self.derivatives((&point, &directions), &no_columns(), s, workers)?;
+        Ok(self.complete(&directions, value, slopes, ()))
     }
 
     /// A function from a batch and its number to its subjects' gradients of `normaliser`.
@@ -291,9 +331,13 @@ impl<'a> Gaussian<'a> {
             let mut weights = batch_derivatives(&point, &no_columns(), summary).gradient;
             let last = sum!((&slope, weight) in weights.iter().zip(directions.relation(&point)) => slope * weight);
             weights.extend(point.precisions.last().map(|_| last));
-            let visits = |pattern: &patterns::Pattern| sum!(v in 0..batch.cells.rows => pattern.mask(batch.cells.row(v)));
-            weights.extend(point.plan.patterns.iter().map(visits));
-            let terms = || directions.jets.iter().chain(&directions.ln_determinants).zip(&weights);
+            for (pattern, precision) in point.plan.patterns.iter().zip(&directions.precisions) {
+                let visits = sum!(v in 0..batch.cells.rows => pattern.mask(batch.cells.row(v)));
+                for (place, slope) in precision.determinant_slopes() {
+                    weights[self.pairs.len() + place] += visits * slope;
+                }
+            }
+            let terms = || directions.jets.iter().zip(&weights);
             let score =
                 |k: usize| sum!((jet, &weight) in terms() => weight * (-0.5 * jet.gradient()[k]));
             (0..self.covariance.size()).map(score).collect()
@@ -323,35 +367,39 @@ impl<'a> Gaussian<'a> {
     }
 }
 
-/// Completes the derivatives of log|H|, the Hessian and the slopes of S by `Directions::relation`
-/// and by its own derivative, and adds the counted diagonal of S to the gradient.
-fn with_last_direction(
-    point: &Point,
-    view: &View,
-    relation: &[f64],
-    s: Matrix,
-    (mut gradient, partial, mut slopes): (Vec<f64>, Matrix, Vec<Matrix>),
-) -> (Vec<f64>, Matrix, Vec<Matrix>) {
-    let (last, inverse) = (relation.len(), point.precisions[point.plan.weights - 1].recip());
-    let mut slope = s.scaled(inverse);
-    slopes.iter().zip(relation).for_each(|(other, &weight)| slope.add_scaled(weight, other));
-    slopes.push(slope);
-    gradient.push(dot(&gradient, relation));
-    let counted =
-        |k: usize| (view.first_counted..point.plan.columns).map(|c| slopes[k][(c, c)]).sum::<f64>();
-    let mut hessian =
-        Matrix::from_fn(
-            last + 1,
-            last + 1,
-            |k, l| if k.max(l) < last { partial[(k, l)] } else { 0.0 },
-        );
-    for k in 0..=last {
-        let own = if k < point.pairs.len() { gradient[k] + 2.0 * counted(k) } else { -gradient[k] };
-        let entry = own * inverse + dot(relation, hessian.column(k));
-        (hessian[(last, k)], hessian[(k, last)]) = (entry, entry);
-        gradient[k] += counted(k);
+impl Slopes {
+    /// Adds the last direction by `Directions::relation` and by its own derivative, and the counted
+    /// diagonal of S to the gradient.
+    fn with_last_direction(
+        self,
+        (point, directions): (&Point, &Directions),
+        view: &View,
+        s: Matrix,
+    ) -> Self {
+        let Self { mut gradient, hessian: partial, mut of_s, mut by_precision } = self;
+        let relation = directions.relation(point);
+        let (last, inverse) = (relation.len(), directions.jets[relation.len()].value.recip());
+        let mut slope = s.scaled(inverse);
+        of_s.iter().zip(&relation).for_each(|(other, &weight)| slope.add_scaled(weight, other));
+        of_s.push(slope);
+        gradient.push(dot(&gradient, &relation));
+        let counted = |k: usize| {
+            (view.first_counted..point.plan.columns).map(|c| of_s[k][(c, c)]).sum::<f64>()
+        };
+        let known = |k: usize, l: usize| if k.max(l) < last { partial[(k, l)] } else { 0.0 };
+        let mut hessian = Matrix::from_fn(last + 1, last + 1, known);
+        for k in 0..=last {
+            let own =
+                if k < point.pairs.len() { gradient[k] + 2.0 * counted(k) } else { -gradient[k] };
+            let entry = own * inverse + dot(&relation, hessian.column(k));
+            (hessian[(last, k)], hessian[(k, last)]) = (entry, entry);
+            gradient[k] += counted(k);
+        }
+        if let [slope] = point.mixing.values[..] {
+            by_precision[0] = gradient[last] / slope;
+        }
+        Self { gradient, hessian, of_s, by_precision }
     }
-    (gradient, hessian, slopes)
 }
 
 fn no_columns() -> View {
@@ -359,7 +407,7 @@ fn no_columns() -> View {
 }
 
 fn batch_derivatives(point: &Point, view: &View, summaries: &[Summary]) -> Derivatives {
-    let (mut workspace, mut sums) = (Workspace::new(point), Derivatives::zeros(point));
+    let (mut workspace, mut sums) = (Workspace::new(point), Derivatives::zeros(point, view));
     vectorised(
         #[inline(always)]
         || {

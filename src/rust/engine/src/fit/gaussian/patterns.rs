@@ -1,8 +1,6 @@
-//! The error precision of a visit, for each set of Gaussian responses that is seen together.
+//! The sets of Gaussian responses that are seen together at a visit.
 
 use crate::fit::batch::{Batching, Responses};
-use crate::fit::covariance::Covariance;
-use numeric::jet::Jet;
 use numeric::lanes::Lanes;
 
 /// The responses seen, out of a group whose errors are correlated. An untied response is a group
@@ -54,31 +52,10 @@ impl Pattern {
 
     /// The lower triangle of the members' matrix, by rows.
     pub fn pairs(&self) -> impl Iterator<Item = (usize, usize)> + '_ {
-        let row = move |i: usize| (0..=i).map(move |j| (self.members[i], self.members[j]));
-        (0..self.members.len()).flat_map(row)
+        lower_triangle(self.members.len()).map(|(i, j)| (self.members[i], self.members[j]))
     }
+}
 
-    /// The precision at `pairs`, and the log-determinant of the covariance, by the sweep operator.
-    pub fn precision(&self, covariance: &Covariance, errors: &[Jet]) -> (Vec<Jet>, Jet) {
-        let place = |pair| covariance.errors.iter().position(|&free| free == pair);
-        let mut lower: Vec<Jet> =
-            self.pairs().map(|pair| errors[place(pair).expect("tied")].clone()).collect();
-        let index = |i: usize, j: usize| i.max(j) * (i.max(j) + 1) / 2 + i.min(j);
-        let (size, parameters) = (self.members.len(), covariance.size());
-        let mut ln_determinant = Jet::constant(0.0, parameters);
-        for k in 0..size {
-            ln_determinant.add_scaled(1.0, &lower[index(k, k)].ln());
-            let inverse = lower[index(k, k)].powf(-1.0);
-            let column: Vec<Jet> = (0..size).map(|i| lower[index(i, k)].clone()).collect();
-            for i in (0..size).filter(|&i| i != k) {
-                let ratio = column[i].times(&inverse);
-                for j in (0..=i).filter(|&j| j != k) {
-                    lower[index(i, j)].add_product(-1.0, &ratio, &column[j]);
-                }
-                lower[index(i, k)] = ratio;
-            }
-            lower[index(k, k)] = inverse.negated();
-        }
-        (lower.into_iter().map(Jet::negated).collect(), ln_determinant)
-    }
+pub fn lower_triangle(size: usize) -> impl Iterator<Item = (usize, usize)> {
+    (0..size).flat_map(|i| (0..=i).map(move |j| (i, j)))
 }

@@ -6,7 +6,12 @@ use super::patterns::Pattern;
 use crate::fit::batch::{Batch, Batching};
 use numeric::basis::triangular_factor;
 use numeric::lanes::{Lanes, WIDTH, vectorised};
-use numeric::{Matrix, Result, Workers, sum};
+use numeric::{Failure, Matrix, Result, Workers, sum};
+
+/// Every combination of eight responses.
+const MAX_PATTERNS: usize = 255;
+/// Over all subjects; they take 8 GB.
+const MAX_PRODUCTS: usize = 1_000_000_000;
 
 /// One sum over visits of a product of two cells.
 #[derive(Clone, Copy)]
@@ -15,7 +20,6 @@ pub struct Product {
     pub weight: usize,
     pub row: usize,
     pub col: usize,
-
     pattern: usize,
     cells: (usize, usize),
 }
@@ -58,7 +62,7 @@ pub struct Products {
 }
 
 impl Plan {
-    pub fn new(batching: &Batching, with_means: bool) -> Self {
+    pub fn new(batching: &Batching, with_means: bool) -> Result<Self> {
         // Each response's cells, with their columns in W and in [X y].
         let (mut random, mut fixed, mut first_random) = (Vec::new(), Vec::new(), Vec::new());
         let cells = || batching.layout.covariance.gaussians.iter().map(|&r| &batching.cells[r]);
@@ -73,7 +77,10 @@ impl Plan {
             coefficients += cells.fixed.len();
         }
         let patterns = Pattern::all(batching);
-        Self {
+        if patterns.len() > MAX_PATTERNS {
+            return Err(Failure::at("too_many_patterns", patterns.len() - 1));
+        }
+        Ok(Self {
             random: list_products(&patterns, &random, &random, true),
             mixed: list_products(&patterns, &random, &fixed, false),
             fixed: list_products(&patterns, &fixed, &fixed, true),
@@ -82,7 +89,7 @@ impl Plan {
             patterns,
             first_random,
             effects,
-        }
+        })
     }
 
     /// Adds the batch's part of the `fixed` products, then of the visit counts, to `totals`.
@@ -145,7 +152,6 @@ fn list_products(
                     weight,
                     row,
                     col,
-
                     pattern,
                     cells: (first, second),
                 }));
@@ -157,7 +163,10 @@ fn list_products(
 
 impl Products {
     pub fn new(batching: &Batching, with_means: bool, workers: &Workers) -> Result<Self> {
-        let plan = Plan::new(batching, with_means);
+        let plan = Plan::new(batching, with_means)?;
+        if (plan.random.len() + plan.mixed.len()) * batching.count() * WIDTH > MAX_PRODUCTS {
+            return Err(Failure::because("too_many_products"));
+        }
         let size = plan.fixed.len() + plan.patterns.len();
         let count = if plan.patterns.is_empty() { 0 } else { batching.count() };
         let chunks = workers.map_chunks(count, 16, batching.cost(), |chunk| {

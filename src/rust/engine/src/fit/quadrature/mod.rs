@@ -13,6 +13,7 @@ mod visit;
 use super::batch::{Batch, Batching};
 use super::gaussian::Gaussian;
 use super::gaussian::patterns::Pattern;
+use super::gaussian::precision::Precision;
 use super::layout::Layout;
 use crate::subjects::{Subjects, Tally};
 use families::{Category, categories};
@@ -51,7 +52,7 @@ pub struct Quadrature<'a> {
 }
 
 /// The precision entries (g, h, value) of a pattern.
-type Precision<'a> = (&'a Pattern, Vec<(usize, usize, f64)>);
+type Entries<'a> = (&'a Pattern, Vec<(usize, usize, f64)>);
 
 /// The parameters, as the integrand needs them.
 pub struct Point<'a> {
@@ -61,7 +62,7 @@ pub struct Point<'a> {
     /// The terms after the mean parameters, as functions of the variance parameters.
     jets: Vec<Jet>,
     categories: Vec<Vec<Category>>,
-    precisions: Vec<Precision<'a>>,
+    precisions: Vec<Entries<'a>>,
 }
 
 pub struct Scores {
@@ -110,8 +111,11 @@ impl<'a> Quadrature<'a> {
         let (entries, errors) =
             (covariance.entry_jets(variances), covariance.error_jets(variances));
         let precision = |pattern| {
-            let (values, _) = Pattern::precision(pattern, covariance, &errors);
-            (pattern, pattern.pairs().zip(values).map(|((g, h), jet)| (g, h, jet.value)).collect())
+            let precision = Precision::new(pattern, covariance, &errors);
+            (
+                pattern,
+                pattern.pairs().zip(precision.values()).map(|((g, h), p)| (g, h, p)).collect(),
+            )
         };
         let precisions = self.patterns.iter().map(precision).collect();
         let jets: Vec<Jet> =
