@@ -21,10 +21,12 @@
 #' @section Double robustness:
 #' By default each outcome is also predicted from the past, by a sequence of regressions that goes
 #' back from its visit (Bang and Robins 2005), and only the errors of prediction are weighted. The
-#' regressions have the outcome's link, the columns of the dropout model, the default history, and
-#' the later values of any auxiliary that is always seen. The estimate is consistent if either the
-#' dropout model or these regressions are right, and is usually far more precise than plain
-#' weighting.
+#' regressions have the outcome's link and covariates, the default history, and the dropout model's
+#' auxiliary terms. They use no auxiliary from after the visit at which a subject drops out, so
+#' dropout may change its later values, as stopping treatment does. The estimate is consistent if
+#' either the dropout model or these regressions are right, and is usually far more precise than
+#' plain weighting. Where a missed visit is unlike all that were seen, as at the end of a spline,
+#' its prediction is shrunk towards the plainly weighted fit.
 #'
 #' The standard errors are the sandwich of all the estimating equations together, so they allow for
 #' estimating the weights and the regressions. Each visit's part in those fits is corrected for its
@@ -128,7 +130,8 @@ weighting_job <- function(panel, history, lags) {
 
 #' The columns of the dropout models and of the outcome's regressions; see `bind_blocks()`
 #'
-#' The auxiliary terms are `known` before a subject attends, or `fallible`.
+#' The auxiliary terms are `known` before a subject attends, or `fallible`. The `curve` in time is
+#' for the dropout models alone: a regression sees a few visits, too short a stretch to fit it.
 #' @param model List from `dropout_model()`.
 #' @inheritParams dropout_model
 #' @noRd
@@ -137,12 +140,12 @@ weighting_design <- function(model, panel, history) {
   fallible <- term_columns(Filter(is_fallible, model$terms))
   known <- term_columns(Filter(Negate(is_fallible), model$terms))
   design <- bind_blocks(
-    covariates = model$covariates, past = c(model$history, model$attendance),
+    covariates = model$covariates, curve = model$curve, past = c(model$history, model$attendance),
     known = known, known_unseen = absence_columns(known, rows),
     fallible = fallible, fallible_unseen = absence_columns(fallible, rows),
-    predictors = outcome_predictors(model, panel, history), ahead = predictors_ahead(panel)
+    predictors = outcome_predictors(model, panel, history), ahead = column_list(panel$outcome$x)
   )
-  design$null <- c(design$covariates, design$past)
+  design$null <- c(design$covariates, design$curve, design$past)
   design
 }
 
@@ -160,16 +163,6 @@ outcome_predictors <- function(model, panel, history) {
   )
   attendance <- c(model$attendance, list(gap = 1 * (model$run > 0)))
   c(past, absence_columns(past, which(model$eligible)), attendance)
-}
-
-#' What is known of a visit whether or not it is attended: its covariates, and the value and the
-#' subject's mean of each auxiliary that is always seen
-#' @inheritParams dropout_model
-#' @noRd
-predictors_ahead <- function(panel) {
-  always <- auxiliary_columns(Filter(function(one) !anyNA(one$values), panel$auxiliaries))
-  subject_mean <- function(values) (rowsum(values, panel$subject) / panel$sizes)[panel$subject]
-  c(column_list(panel$outcome$x), always, lapply(always, subject_mean))
 }
 
 #' Auxiliaries as one list of columns

@@ -12,8 +12,8 @@ fewest_tested_returns <- 20L
 #' @param history Formula, or `NULL` for the default.
 #' @param lags Integer vector from `check_lags()`.
 #' @return The list of `dropout_states()`, with `periods` (by row: which share an intercept),
-#'   `depth` (the outcome lags that the events allow), and three lists of columns: `covariates`,
-#'   `history` and `attendance`.
+#'   `depth` (the outcome lags that the events allow), and four lists of columns: `covariates`,
+#'   `curve` (in time, without listed visits), `history` and `attendance`.
 #' @noRd
 dropout_model <- function(panel, history, lags) {
   past <- past_of(panel$outcome$values, panel)
@@ -23,7 +23,9 @@ dropout_model <- function(panel, history, lags) {
   rows <- which(model$eligible & model$has_past)
   events <- min(sum(missed[rows]), sum(!missed[rows]))
   model$depth <- max(min(length(panel$schedule) - 1L, events %/% 10L, most_history_lags), 1L)
-  model$covariates <- dropout_covariates(panel, which(model$eligible), events)
+  model$covariates <- dropout_covariates(panel)
+  knots <- if (has_listed_visits(panel)) 0L else min(events %/% 40L, 4L)
+  model$curve <- spline_columns(panel$time, knots, panel$time_name, which(model$eligible))
   model$history <- if (is.null(history)) {
     outcome_history(panel$outcome, panel, model$depth)
   } else {
@@ -95,12 +97,10 @@ longest_bridged_gap <- function(run, missed) {
   which(rare)[1L] - 1L
 }
 
-#' The intercepts, the outcome's covariates and, without listed visits, a curve in time
+#' The intercepts, the outcome's covariates and, without listed visits, each row's timing
 #' @inheritParams dropout_model
-#' @param rows Integer vector: the rows at risk.
-#' @param events Integer: the number of the rarer event among them.
 #' @noRd
-dropout_covariates <- function(panel, rows, events) {
+dropout_covariates <- function(panel) {
   own <- column_list(panel$outcome$x)
   own <- own[names(own) != "(Intercept)"]
   own$`(offset)` <- panel$outcome$offset
@@ -116,8 +116,7 @@ dropout_covariates <- function(panel, rows, events) {
   position <- sequence(panel$sizes)
   timing <- list(panel$time, c(0, diff(panel$time)) * (position > 1L), 1 / position)
   names(timing) <- c(panel$time_name, "(interval)", "(1 / visit number)")
-  curve <- spline_columns(panel$time, min(events %/% 40L, 4L), panel$time_name, rows)
-  c(intercept, own, timing, curve)
+  c(intercept, own, timing)
 }
 
 #' Indicators of the rows too early to have a lag of two or more

@@ -148,7 +148,7 @@ count_events <- function(model, candidates, panel) {
 #' @noRd
 test_design <- function(model) {
   design <- bind_blocks(
-    null = c(model$covariates, model$history, model$attendance),
+    null = c(model$covariates, model$curve, model$history, model$attendance),
     tested = term_columns(model$terms)
   )
   c(design, list(missed = as.double(model$missed), periods = model$periods))
@@ -248,7 +248,8 @@ all_tests <- function(fits, design, sets, model) {
 #' @noRd
 splined_test <- function(linear, rows, design, model) {
   kept <- linear$fit$kept
-  columns <- model$history[(length(model$covariates) + seq_along(model$history)) %in% kept]
+  before <- length(model$covariates) + length(model$curve)
+  columns <- model$history[(before + seq_along(model$history)) %in% kept]
   events <- min(sum(model$missed[rows]), sum(!model$missed[rows]))
   knots <- rep(min(events %/% 60L, 2L), length(columns))
   knots[seq_along(knots) == 1L] <- min(max(events %/% 15L, 1L), 6L)

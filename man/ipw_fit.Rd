@@ -89,10 +89,12 @@ auxiliary can correct nothing at such a visit.
 
 By default each outcome is also predicted from the past, by a sequence of regressions that goes
 back from its visit (Bang and Robins 2005), and only the errors of prediction are weighted. The
-regressions have the outcome's link, the columns of the dropout model, the default history, and
-the later values of any auxiliary that is always seen. The estimate is consistent if either the
-dropout model or these regressions are right, and is usually far more precise than plain
-weighting.
+regressions have the outcome's link and covariates, the default history, and the dropout model's
+auxiliary terms. They use no auxiliary from after the visit at which a subject drops out, so
+dropout may change its later values, as stopping treatment does. The estimate is consistent if
+either the dropout model or these regressions are right, and is usually far more precise than
+plain weighting. Where a missed visit is unlike all that were seen, as at the end of a spline,
+its prediction is shrunk towards the plainly weighted fit.
 
 The standard errors are the sandwich of all the estimating equations together, so they allow for
 estimating the weights and the regressions. Each visit's part in those fits is corrected for its

@@ -146,3 +146,25 @@ test_that("dominant weights are warned of, and other correlations refused", {
   expect_s3_class(ggplot2::ggplot_build(plot(fit)), "ggplot_built")
   expect_error(update(fit, correlation = "exchangeable"), "biased", class = "auxlong_error")
 })
+
+test_that("what dropout does to the later auxiliary changes no estimate", {
+  set.seed(9)
+  data <- amar_trial(1000)
+  stopped <- transform(data, z = z + 1.5 * (ave(is.na(y), id, FUN = cumsum) > 1))
+  fit <- function(data) tidy(quiet_ipw(dropout_formula, data, ~z))
+  expect_equal(fit(stopped), fit(data))
+})
+
+test_that("the regressions do not extrapolate a curve in time", {
+  skip_if_not_installed("survival")
+  data <- transform(survival::pbcseq, t = day / 365.25)
+  fit <- quiet_ipw(log(chol) ~ t + (t | id), data, ~ log(bili))
+  joint <- joint_fit(log(chol) ~ t + (t | id), data, ~ log(bili))
+  expect_lt(sqrt(vcov(fit)["t", "t"]), 0.007)
+  expect_lt(abs(coef(fit)[["t"]] - coef(joint)[["t"]]), 0.01)
+  curved <- function(...) {
+    fit <- quiet_ipw(log(chol) ~ splines::ns(t, 4) + (1 | id), data, ~ log(bili), time = "t", ...)
+    sqrt(diag(vcov(fit)))
+  }
+  expect_lt(max(curved() / curved(doubly_robust = FALSE)), 1.5)
+})

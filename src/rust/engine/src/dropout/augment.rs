@@ -6,6 +6,7 @@
 //! and the pseudo-outcome P becomes m + passed / (1 - risk) * (P - m). It has the outcome's mean
 //! if either all the risks or all the regressions are right.
 
+use super::row_squares;
 use super::weighting::{Passage, Problem, Sensitivity};
 use super::weights::Weights;
 use crate::family::Family;
@@ -133,30 +134,56 @@ impl<'a> Augmentation<'a> {
         let x = self.predictors(stage, depth, &hurdles);
         let at_targets =
             |values: &[f64]| hurdles.iter().map(|row| values[row + depth]).collect::<Vec<_>>();
-        let (values, mut eta) = (at_targets(&self.responses), at_targets(&self.base));
+        let (mut values, mut eta) = (at_targets(&self.responses), at_targets(&self.base));
         let factor = &self.weights.stages[stage].factor;
-        let passed: Vec<usize> = (0..hurdles.len()).filter(|&i| factor[hurdles[i]] > 0.0).collect();
+        let (mut rows, fallen): (Vec<usize>, Vec<usize>) =
+            (0..hurdles.len()).partition(|&i| factor[hurdles[i]] > 0.0);
         let mut root = Matrix::zeros(x.cols, 0);
-        if !passed.is_empty() {
-            let columns: Vec<&[f64]> = (0..x.cols).map(|col| x.column(col)).collect();
-            let model = Regression {
-                offset: Some(&eta),
-                ..Regression::new(self.family, &columns, &passed, &values)
-            };
-            let sound = |fit: &Fit| {
-                fit.ending == Ending::Converged
-                    && passed.len() >= PASSES_PER_COEFFICIENT * fit.kept.len()
-            };
-            // With fewer rows than columns the plain fit may be refused; the ridge never is.
-            let fit = match model.fit(&Options::default(), workers) {
-                Ok(fit) if sound(&fit) => fit,
-                _ => model.fit(&Options { penalty: SHRINKAGE, ..Options::default() }, workers)?,
-            };
+        if !rows.is_empty() {
+            let mut fit = self.fit(&x, &rows, &values, &eta, workers)?;
+            let remote = self.remote(&x, &fallen, &fit.root, &eta);
+            if !remote.is_empty() {
+                remote
+                    .iter()
+                    .for_each(|&i| values[i] = mean_slope_variance(self.family, eta[i])[0]);
+                rows.extend(remote);
+                fit = self.fit(&x, &rows, &values, &eta, workers)?;
+            }
             numeric::lanes::add_scaled(&mut eta, 1.0, &x.apply(&fit.coefficients));
             root = fit.root;
         }
         let means = eta.iter().map(|&eta| mean_slope_variance(self.family, eta)[0]).collect();
         Ok(Step { stage, depth, hurdles, root, means, residuals: vec![], excesses: vec![] })
+    }
+
+    fn fit(
+        &self,
+        x: &Matrix,
+        rows: &[usize],
+        values: &[f64],
+        base: &[f64],
+        workers: &Workers,
+    ) -> Result<Fit> {
+        let columns: Vec<&[f64]> = (0..x.cols).map(|col| x.column(col)).collect();
+        let plain = Regression::new(self.family, &columns, rows, values);
+        let model = Regression { offset: Some(base), ..plain };
+        let sound = |fit: &Fit| {
+            fit.ending == Ending::Converged && rows.len() >= PASSES_PER_COEFFICIENT * fit.kept.len()
+        };
+        // With fewer rows than columns the plain fit may be refused; the ridge never is.
+        match model.fit(&Options::default(), workers) {
+            Ok(fit) if sound(&fit) => Ok(fit),
+            _ => model.fit(&Options { penalty: SHRINKAGE, ..Options::default() }, workers),
+        }
+    }
+
+    /// Those of `rows` that lie so far from a fit's data that it predicts them less precisely than
+    /// one observation would. Each then joins the data, at its `base`, which stops extrapolation.
+    fn remote(&self, x: &Matrix, rows: &[usize], root: &Matrix, base: &[f64]) -> Vec<usize> {
+        let all: Vec<usize> = (0..x.cols).collect();
+        let spread = row_squares(&x.select(rows, &all).times(root));
+        let leverage = |k: usize| spread[k] * mean_slope_variance(self.family, base[rows[k]])[2];
+        (0..rows.len()).filter(|&k| leverage(k) > 1.0).map(|k| rows[k]).collect()
     }
 
     /// Differentiates the estimate through the chain, in the reverse order of its making. Adds what

@@ -20,3 +20,12 @@ fn pick<'a>(x: Columns<'a>, columns: &[usize]) -> Vec<&'a [f64]> {
 fn gather(columns: &[&[f64]], rows: &[usize]) -> Matrix {
     Matrix::from_fn(rows.len(), columns.len(), |row, col| columns[col][rows[row]])
 }
+
+/// Each row's sum of squares.
+fn row_squares(x: &Matrix) -> Vec<f64> {
+    let mut sums = vec![0.0; x.rows];
+    for j in 0..x.cols {
+        sums.iter_mut().zip(x.column(j)).for_each(|(sum, value)| *sum += value * value);
+    }
+    sums
+}

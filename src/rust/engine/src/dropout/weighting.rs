@@ -8,7 +8,7 @@
 
 use super::augment::Augmentation;
 use super::weights::{Stage, Weights, weights};
-use super::{gather, pick};
+use super::{gather, pick, row_squares};
 use crate::gee::{self, Model, mean_slope_variance};
 use numeric::lanes::add_scaled;
 use numeric::{Matrix, Result, Workers};
@@ -60,10 +60,7 @@ impl Passage {
         variance: impl Fn(usize) -> f64,
     ) -> Self {
         let unit = x.times(root);
-        let mut spread = vec![0.0; x.rows];
-        for j in 0..unit.cols {
-            spread.iter_mut().zip(unit.column(j)).for_each(|(sum, value)| *sum += value * value);
-        }
+        let spread = row_squares(&unit);
         let to_responses = unit.times(&unit.cross(to_predictors));
         let to_residuals = Matrix::from_fn(x.rows, to_predictors.cols, |i, k| {
             let leverage = (spread[i] * variance(i)).min(MOST_LEVERAGE);
