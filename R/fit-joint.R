@@ -55,6 +55,9 @@
 #' A skewed auxiliary that is modelled as Gaussian can do more harm than none. It earns a warning
 #' that names a transformation.
 #'
+#' Dropping out must not itself change the later auxiliaries, as stopping a treatment may. If it
+#' does, set them to `NA` after the visit at which each subject drops out.
+#'
 #' @inheritSection mixed_fit How a fit can end
 #' @inheritParams auxlong_data
 #' @inheritParams mixed_fit

@@ -116,8 +116,7 @@ draw_imputations <- function(imputer, count, done = 0L) {
   }
   run <- list(
     seed = imputer$seed, done = done, count = count, shift = imputer$shift, source = imputer$name,
-    carry = imputer$carry && !is.null(imputer$shift),
-    iterations = if (imputer$route == "chained") imputer$iterations else 0L
+    carry = imputer$carry, iterations = if (imputer$route == "chained") imputer$iterations else 0L
   )
   task <- if (imputer$route == "joint") "impute_jointly" else "impute"
   drawn <- engine(task, c(imputer$job, run), function(code, index) {

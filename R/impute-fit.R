@@ -12,7 +12,8 @@
 #'   on the earlier outcomes, the auxiliaries at all visits and every column of the analysis model.
 #'   Parameters are drawn afresh for each imputation.
 #' * `"chained"`, for gaps, late entry or incomplete auxiliaries. After one such pass, each variable
-#'   at each visit is imputed in turn from all the others, for `iterations` rounds.
+#'   at each visit is imputed in turn from all the others, for `iterations` rounds. A last pass,
+#'   forward in time, draws the outcomes after dropout.
 #' * `"joint"`, for irregular times or a visit that hardly anybody attended. The parameters of the
 #'   default [joint_fit()] are drawn from their large-sample posterior, then each subject's
 #'   effects, then the outcomes. It is only as good as that model, and it fills in only the rows
@@ -35,6 +36,13 @@
 #' for three observations (or more than 64 that vary by visit), distant visits enter through their
 #' mean. With fewer than ten residual degrees of freedom the slopes get a normal prior. So does a
 #' category that is seen only among the missing, with a warning. The printout lists each case.
+#'
+#' @section If dropout changes the auxiliary:
+#' Every method uses the auxiliaries seen after a subject dropped out, and so assumes that dropping
+#' out does not itself change them. That fails if, say, those who leave also stop a treatment that
+#' acts on the auxiliary. `later_auxiliary = FALSE` then sets aside what was seen after the visit of
+#' dropout, and imputes it like any missing value. The estimates describe what would have happened
+#' had everyone stayed, as those of [ipw_fit()] do, at some cost in precision.
 #'
 #' @section Pooling:
 #' Estimates are averaged, and their variance is `W + (1 + 1 / m) B`, from the mean variance `W`
@@ -69,6 +77,8 @@
 #'   dropout are shifted.
 #' @param carry Impute each visit after dropout from the shifted earlier ones, so that shifts build
 #'   up? Not for the joint model.
+#' @param later_auxiliary Logical: use the auxiliaries seen after the visit at which a subject drops
+#'   out? See below.
 #' @return An object of class `auxlong_mi`. See [auxlong_fit] for its estimates, [auxlong_mi] for
 #'   its summary and plots, [completed()] for the data sets and [pooled_test()] for tests of several
 #'   terms. Its `method` and `m` say what was done.
@@ -88,7 +98,8 @@ mi_auxiliary <- function(formula, data, auxiliary = NULL, family = NULL, auxilia
                          id = NULL, time = NULL, schedule = NULL, follow_up = NULL, m = NULL,
                          method = c("auto", "sequential", "chained", "joint", "pmm", "propensity"),
                          iterations = NULL, covariance = NULL, correlation = NULL, reml = NULL,
-                         nodes = NULL, delta = 0, subset = NULL, gaps = FALSE, carry = FALSE) {
+                         nodes = NULL, delta = 0, subset = NULL, gaps = FALSE, carry = FALSE,
+                         later_auxiliary = TRUE) {
   call <- named_call(match.call(), "mi_auxiliary")
   settings <- imputation_settings(m, method, iterations, gaps, carry)
   analysis <- analysis_model(covariance, correlation, reml, nodes)
@@ -101,14 +112,26 @@ mi_auxiliary <- function(formula, data, auxiliary = NULL, family = NULL, auxilia
   )
   skew <- warn_of_skew(panel)
   panel <- complete_panel(panel)
+  if (!check_flag(later_auxiliary, "later_auxiliary")) panel <- without_later_auxiliaries(panel)
   settings$shift <- outcome_shift(delta, subset, gaps, panel, data)
   fit <- impute_panel(panel, data, settings, analysis, call)
-  fit$notes <- c(fit$notes, skew)
+  fit$notes <- c(fit$notes, skew, if (!later_auxiliary) later_auxiliary_note)
   fit
 }
 
 imputation_methods <- c("auto", "sequential", "chained", "joint", "pmm", "propensity")
 pilot_imputations <- 50L
+later_auxiliary_note <- "Auxiliaries seen after the visit of dropout were treated as missing."
+
+#' Blank the auxiliaries after the first of the visits that a subject misses for good
+#' @inheritParams impute_panel
+#' @noRd
+without_later_auxiliaries <- function(panel) {
+  gone <- after_dropout(require_time(panel, "tell which visits follow dropout"))
+  later <- setdiff(which(gone & c(FALSE, gone[-length(gone)])), first_rows(panel))
+  for (at in seq_along(panel$auxiliaries)) panel$auxiliaries[[at]]$values[later] <- NA
+  panel
+}
 
 #' The checked settings of an imputation
 #' @inheritParams mi_auxiliary

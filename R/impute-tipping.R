@@ -19,7 +19,8 @@
 #'   `arm == "drug"`. By default everybody's.
 #' @param contrast Instead of `term`: a named vector of weights on the coefficients.
 #' @param level The confidence level.
-#' @param gaps,carry As in [mi_auxiliary()]; by default, the fit's.
+#' @param gaps,carry As in [mi_auxiliary()]; by default, the fit's. A fit with a `delta` of its own
+#'   fixes `carry`.
 #' @param x,object A result of `tipping_point()`.
 #' @param digits Significant digits.
 #' @param ... Not used.
@@ -40,12 +41,11 @@ tipping_point <- function(fit, term = NULL, delta = NULL, subset = NULL, contras
   if (is.null(delta)) delta <- default_deltas(fit$panel$outcome)
   check_number(delta, "delta", size = max(length(delta), 1L))
   delta <- sort(unique(c(0, as.double(delta))))
-  carried <- fit$imputer$carry
   if (!is.null(gaps)) fit$imputer$gaps <- check_flag(gaps, "gaps")
-  if (!is.null(carry)) fit$imputer$carry <- check_flag(carry, "carry")
+  if (!is.null(carry)) fit$imputer$carry <- check_carry(carry, fit$imputer)
   subset <- quoted_subset(substitute(subset), parent.frame())
   direction <- outcome_shift(1, subset, fit$imputer$gaps, fit$panel, fit$data)
-  refit <- shifted_fitter(fit, direction, carried)
+  refit <- shifted_fitter(fit, direction)
   row_at <- function(delta) {
     shifted <- refit(delta)
     c(list(delta = delta), pooled_table(shifted, contrast, level), converged = shifted$converged)
@@ -65,6 +65,20 @@ tipping_point <- function(fit, term = NULL, delta = NULL, subset = NULL, contras
     scale = delta_scale(fit$panel$outcome), gaps = fit$imputer$gaps, carry = fit$imputer$carry,
     on_top = !is.null(fit$imputer$shift), format_version = 1L
   ))
+}
+
+#' Refuse a `carry` under which the scan would not start from the fit
+#' @param carry What the user passed.
+#' @param imputer List: the fit's.
+#' @noRd
+check_carry <- function(carry, imputer) {
+  if (check_flag(carry, "carry") != imputer$carry && !is.null(imputer$shift)) {
+    abort(
+      "The fit has a `delta` of its own, made with `carry = ", imputer$carry, "`, and the scan ",
+      "adds to it. Give `carry = ", carry, "` to `mi_auxiliary()` instead."
+    )
+  }
+  carry
 }
 
 #' The one quantity that is followed, as a contrast
@@ -104,13 +118,11 @@ default_deltas <- function(outcome) {
 #' same random numbers.
 #' @inheritParams tipping_point
 #' @param direction Numeric vector over the panel's rows.
-#' @param carried Logical: was the fit made with `carry`?
 #' @noRd
-shifted_fitter <- function(fit, direction, carried) {
+shifted_fitter <- function(fit, direction) {
   check_shift(fit$imputer, fit$panel$outcome, direction)
   own <- if (is.null(fit$imputer$shift)) 0 else fit$imputer$shift
-  moved <- fit$panel$outcome$family == "gaussian" && !fit$imputer$carry &&
-    (is.null(fit$imputer$shift) || !carried)
+  moved <- fit$panel$outcome$family == "gaussian" && !fit$imputer$carry
   if (!moved) fit$imputer <- with_imputation_job(fit$imputer, fit$panel)
   function(delta) {
     cells <- fit$imputed[[1L]]

@@ -135,6 +135,9 @@ over, and then every effect counts. Each dimension multiplies the time by five o
 
 A skewed auxiliary that is modelled as Gaussian can do more harm than none. It earns a warning
 that names a transformation.
+
+Dropping out must not itself change the later auxiliaries, as stopping a treatment may. If it
+does, set them to \code{NA} after the visit at which each subject drops out.
 }
 
 \section{How a fit can end}{

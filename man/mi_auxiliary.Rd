@@ -24,7 +24,8 @@ mi_auxiliary(
   delta = 0,
   subset = NULL,
   gaps = FALSE,
-  carry = FALSE
+  carry = FALSE,
+  later_auxiliary = TRUE
 )
 }
 \arguments{
@@ -88,6 +89,9 @@ dropout are shifted.}
 
 \item{carry}{Impute each visit after dropout from the shifted earlier ones, so that shifts build
 up? Not for the joint model.}
+
+\item{later_auxiliary}{Logical: use the auxiliaries seen after the visit at which a subject drops
+out? See below.}
 }
 \value{
 An object of class \code{auxlong_mi}. See \link{auxlong_fit} for its estimates, \link{auxlong_mi} for
@@ -109,7 +113,8 @@ By default the data decide, and the printout says which method was used and why.
 on the earlier outcomes, the auxiliaries at all visits and every column of the analysis model.
 Parameters are drawn afresh for each imputation.
 \item \code{"chained"}, for gaps, late entry or incomplete auxiliaries. After one such pass, each variable
-at each visit is imputed in turn from all the others, for \code{iterations} rounds.
+at each visit is imputed in turn from all the others, for \code{iterations} rounds. A last pass,
+forward in time, draws the outcomes after dropout.
 \item \code{"joint"}, for irregular times or a visit that hardly anybody attended. The parameters of the
 default \code{\link[=joint_fit]{joint_fit()}} are drawn from their large-sample posterior, then each subject's
 effects, then the outcomes. It is only as good as that model, and it fills in only the rows
@@ -135,6 +140,15 @@ No auxiliary is dropped for lack of data. Where a regression would have more tha
 for three observations (or more than 64 that vary by visit), distant visits enter through their
 mean. With fewer than ten residual degrees of freedom the slopes get a normal prior. So does a
 category that is seen only among the missing, with a warning. The printout lists each case.
+}
+
+\section{If dropout changes the auxiliary}{
+
+Every method uses the auxiliaries seen after a subject dropped out, and so assumes that dropping
+out does not itself change them. That fails if, say, those who leave also stop a treatment that
+acts on the auxiliary. \code{later_auxiliary = FALSE} then sets aside what was seen after the visit of
+dropout, and imputes it like any missing value. The estimates describe what would have happened
+had everyone stayed, as those of \code{\link[=ipw_fit]{ipw_fit()}} do, at some cost in precision.
 }
 
 \section{Pooling}{

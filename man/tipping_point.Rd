@@ -43,7 +43,8 @@ scale and half that on the probit and log scales.}
 
 \item{level}{The confidence level.}
 
-\item{gaps, carry}{As in \code{\link[=mi_auxiliary]{mi_auxiliary()}}; by default, the fit's.}
+\item{gaps, carry}{As in \code{\link[=mi_auxiliary]{mi_auxiliary()}}; by default, the fit's. A fit with a \code{delta} of its own
+fixes \code{carry}.}
 
 \item{x, object}{A result of \code{tipping_point()}.}
 

@@ -174,3 +174,14 @@ test_that("chains that mix slowly are run longer, or reported", {
   expect_output(print(short), "NOT converged")
   expect_gt(suppressWarnings(seeded_mi(d, m = 50))$imputer$iterations, 10)
 })
+
+test_that("auxiliaries that dropout has changed can be set aside", {
+  d <- dropout_trial(4000, 4)
+  d$z <- d$z + 1.5 * (ave(is.na(d$y), d$id, FUN = cumsum) > 1)
+  error <- function(...) {
+    fit <- seeded_mi(d, correlation = "independence", ...)
+    abs(coef(fit) - coef(lm(full ~ time * arm, d)))[["time"]] / sqrt(vcov(fit)["time", "time"])
+  }
+  expect_gt(error(), 6)
+  expect_lt(error(later_auxiliary = FALSE), 2)
+})

@@ -78,3 +78,18 @@ test_that("a scan repeats the fit's own draws, and adds to its delta", {
   both <- seeded_mi(d, delta = c(placebo = 1, drug = -0.2), m = 5)
   expect_equal(scan$estimate, unname(c(coef(both)[4], coef(fit)[4])), tolerance = 1e-4)
 })
+
+test_that("a carried scan passes through the fit, without a jump", {
+  cases <- list(
+    seeded_mi(trial), seeded_mi(gapped), seeded_mi(gapped, method = "pmm"),
+    seeded_mi(transform(gapped, y = y > 0), correlation = "independence")
+  )
+  for (fit in cases) {
+    scan <- tipping_point(fit, "time", delta = c(-1e-9, 1e-9), carry = TRUE)
+    expect_equal(tidy(scan)$estimate, rep(coef(fit)[["time"]], 3), tolerance = 1e-6)
+  }
+  expect_error(
+    tipping_point(seeded_mi(gapped, delta = 1), "time", carry = TRUE), "of its own",
+    class = "auxlong_error"
+  )
+})

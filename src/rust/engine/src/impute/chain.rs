@@ -30,7 +30,8 @@ pub struct Imputation {
 ///
 /// 1. forward in time, each variable on those that are complete by then;
 /// 2. rounds of chained equations, each variable on all others;
-/// 3. if shifts are carried, forward again over the outcomes after dropout.
+/// 3. after those, forward again over the outcomes after dropout, which is where shifts are carried.
+///    It runs without a shift too, so that a shift of zero changes nothing.
 ///
 /// Chained equations need a value in every cell, so they also draw stand-ins outside follow-up.
 /// These serve as predictors only.
@@ -39,13 +40,13 @@ pub struct Plan<'a> {
     settings: Settings<'a>,
     forward: Vec<Step<'a>>,
     round: Vec<Step<'a>>,
-    carried: Vec<Step<'a>>,
+    closing: Vec<Step<'a>>,
 }
 
 impl<'a> Plan<'a> {
     pub fn new(table: &'a Table, settings: Settings<'a>, workers: &Workers) -> Result<Self> {
         let chained = settings.iterations > 0;
-        let mut plan = Self { table, settings, forward: vec![], round: vec![], carried: vec![] };
+        let mut plan = Self { table, settings, forward: vec![], round: vec![], closing: vec![] };
         let (start, all) = (plan.start(), 0..table.variables.len());
         for (index, variable) in table.variables.iter().enumerate() {
             workers.check()?;
@@ -65,9 +66,9 @@ impl<'a> Plan<'a> {
             if chained {
                 plan.round.extend(step(&|_| true, &recipients));
             }
-            if chained && settings.carry && variable.response == 0 {
+            if chained && variable.response == 0 {
                 let is_given = |v: usize| v < index || table.variables[v].response > 0;
-                plan.carried.extend(step(&is_given, &dropouts(table, index)));
+                plan.closing.extend(step(&is_given, &dropouts(table, index)));
             }
         }
         Ok(plan)
@@ -80,7 +81,8 @@ impl<'a> Plan<'a> {
     /// A rough cost of one imputation.
     pub fn nanoseconds(&self) -> f64 {
         let cost = |steps: &[Step]| steps.iter().map(Step::nanoseconds).sum::<f64>();
-        cost(&self.forward) + self.settings.iterations as f64 * cost(&self.round)
+        let rounds = self.settings.iterations as f64 * cost(&self.round);
+        cost(&self.forward) + rounds + cost(&self.closing)
     }
 
     /// The variables whose imputed values are followed over the rounds.
@@ -101,7 +103,7 @@ impl<'a> Plan<'a> {
         let decisive = if chained { &self.round } else { &self.forward };
         let remarked = decisive.iter().filter(|step| remarks && !step.variable.missing.is_empty());
         let remarks = remarked.map(|step| step.remarks(&chain.filled)).collect();
-        chain.pass(&self.carried, &mut vec![vec![]; variables], true)?;
+        chain.pass(&self.closing, &mut vec![vec![]; variables], self.settings.carry)?;
         Ok(Imputation { values: chain.values, trace, remarks })
     }
 }

@@ -41,12 +41,13 @@ impl Donors {
         {
             start += 1;
         }
-        let chosen = start + stream.random_range(0..count);
+        // Tied or not, the same random numbers are used up, so a shift leaves later draws theirs.
+        let (chosen, share) = (start + stream.random_range(0..count), stream.random());
         let tied = |other: usize| self.scores.get(other) == Some(&self.scores[chosen]);
         if !tied(chosen + 1) && !tied(chosen.wrapping_sub(1)) {
             return self.values[chosen];
         }
-        self.pick(self.with_ties(chosen..chosen + 1), stream)
+        self.pick(self.with_ties(chosen..chosen + 1), share)
     }
 
     /// The value of a donor in the stratum of `score`. Strata hold sqrt(n) of the n donors each,
@@ -60,7 +61,7 @@ impl Donors {
             (upper, width) = (upper + width, size.min(2 * width));
         }
         let lower = if upper + width + DONORS <= count { upper + width } else { count };
-        self.pick(self.with_ties(count - lower..count - upper), stream)
+        self.pick(self.with_ties(count - lower..count - upper), stream.random())
     }
 
     fn with_ties(&self, range: Range<usize>) -> Range<usize> {
@@ -68,9 +69,10 @@ impl Donors {
         self.scores.partition_point(|&s| s < low)..self.scores.partition_point(|&s| s <= high)
     }
 
-    fn pick(&self, range: Range<usize>, stream: &mut Stream) -> f64 {
+    /// The value at the given `share` of the weight in `range`.
+    fn pick(&self, range: Range<usize>, share: f64) -> f64 {
         let (before, after) = (self.weights[range.start], self.weights[range.end]);
-        let point = before + stream.random::<f64>() * (after - before);
+        let point = before + share * (after - before);
         let passed = self.weights[range.start + 1..range.end].partition_point(|&w| w < point);
         self.values[range.start + passed]
     }
