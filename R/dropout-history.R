@@ -139,9 +139,14 @@ absence_columns <- function(columns, rows) {
 #' @inheritParams absence_columns
 #' @noRd
 spline_columns <- function(values, knots, name, rows = seq_along(values)) {
-  known <- if (knots > 0L) sort.int(values[rows], method = "quick")
-  limits <- known[c(1L, length(known))]
-  at <- unique(known[ceiling(length(known) * seq_len(knots) / (knots + 1))])
+  if (knots == 0L) {
+    return(list())
+  }
+  known <- values[rows]
+  if (anyNA(known)) known <- known[!is.na(known)]
+  ranks <- ceiling(length(known) * seq_len(knots) / (knots + 1))
+  limits <- range(known)
+  at <- unique(sort.int(known, partial = unique(ranks))[ranks])
   at <- at[at > limits[1L] & at < limits[2L]]
   if (!length(at)) {
     return(list())

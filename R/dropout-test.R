@@ -155,7 +155,7 @@ test_design <- function(model) {
 }
 
 #' The engine's test in each set of rows, or `NULL` where it has no information
-#' @param design List from `test_design()`.
+#' @param design List from `test_design()`, and optionally a `start` with a value for each column.
 #' @param sets List of integer vectors.
 #' @param tested Integer vector: the columns under test. The other auxiliary columns stay in.
 #' @param required Logical: is a fit that fails an error, rather than `NULL`?
@@ -163,7 +163,7 @@ test_design <- function(model) {
 run_tests <- function(design, sets, tested = design$tested, required = FALSE) {
   columns <- c(design$null, setdiff(design$tested, tested), tested)
   groups <- lapply(unname(sets), function(rows) {
-    list(rows = rows, columns = columns, tested = length(tested))
+    list(rows = rows, columns = columns, tested = length(tested), start = design$start[columns])
   })
   job <- c(design[c("x", "missed", "periods")], list(groups = groups, required = required))
   setNames(engine("dropout_tests", job, explain_dropout), names(sets))
@@ -258,11 +258,14 @@ splined_test <- function(linear, rows, design, model) {
   if (!length(curves)) {
     return(linear)
   }
-  own <- list(
-    x = cbind(design$x[rows, , drop = FALSE], bind_blocks(curves = curves)$x),
-    null = c(intersect(design$null, kept), ncol(design$x) + seq_along(curves)),
-    tested = design$tested, missed = design$missed[rows], periods = design$periods[rows]
-  )
+  null <- intersect(design$null, kept)
+  at_risk <- function(columns) lapply(columns, function(column) design$x[rows, column])
+  own <- bind_blocks(null = c(at_risk(null), curves), tested = at_risk(design$tested))
+  own[c("missed", "periods")] <- list(design$missed[rows], design$periods[rows])
+  if (!linear$fit$penalised) {
+    slopes <- linear$fit$coefficients
+    own$start <- c(slopes[null], numeric(length(curves)), slopes[design$tested])
+  }
   run_tests(own, list(seq_along(rows)))[[1L]]
 }
 

@@ -28,6 +28,7 @@ fn groups(job: &Job) -> Vec<Group> {
         rows: group.indices("rows"),
         columns: group.indices("columns"),
         tested: group.has("tested").then(|| group.count("tested")),
+        start: group.optional_reals("start").map(<[f64]>::to_vec),
     };
     job.parts("groups").iter().map(read).collect()
 }

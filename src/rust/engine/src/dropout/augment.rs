@@ -6,13 +6,15 @@
 //! and the pseudo-outcome P becomes m + passed / (1 - risk) * (P - m). It has the outcome's mean
 //! if either all the risks or all the regressions are right.
 
+use super::predictors::Predictors;
 use super::row_squares;
 use super::weighting::{Passage, Problem, Sensitivity};
 use super::weights::Weights;
 use crate::family::Family;
 use crate::gee::mean_slope_variance;
-use crate::regression::{Ending, Fit, Options, Penalty, Regression};
+use crate::regression::{Ending, Fit, Options, Penalty, Regression, check_if_long};
 use numeric::{Failure, Matrix, Result, Workers};
+use std::ops::Range;
 
 /// The visits' regressions are pooled until this many rows have passed.
 const FEWEST_PASSES: usize = 80;
@@ -27,8 +29,11 @@ struct Step {
     stage: usize,
     depth: usize,
     hurdles: Vec<usize>,
+    /// The predictors that were kept, and the fit's root for them.
+    kept: Vec<usize>,
     root: Matrix,
-    means: Vec<f64>,
+    /// The fitted values, on the scale of the link.
+    eta: Vec<f64>,
     /// The response less its mean, and P less that mean; zero where the hurdle was not passed.
     residuals: Vec<f64>,
     excesses: Vec<f64>,
@@ -37,6 +42,7 @@ struct Step {
 pub struct Augmentation<'a> {
     problem: &'a Problem<'a>,
     weights: &'a Weights,
+    predictors: Predictors<'a>,
     /// The regressions' family, which has a canonical link.
     family: Family,
     /// The plainly weighted fit's predictor on that link: what a sparse regression is shrunk to.
@@ -61,12 +67,8 @@ impl<'a> Augmentation<'a> {
             base.iter_mut().for_each(|eta| *eta = log_mean(*eta) - log_mean(-*eta));
             family = Family::Logit;
         }
-        let (responses, pseudo_outcomes) = (model.values.to_vec(), model.values.to_vec());
-        let mut this =
-            Self { problem, weights, family, base, steps: vec![], responses, pseudo_outcomes };
-
         // Each row, with the number of its subject's rows that follow it.
-        let ahead = |rows: std::ops::Range<usize>| rows.clone().zip((0..rows.len()).rev());
+        let ahead = |rows: Range<usize>| rows.clone().zip((0..rows.len()).rev());
         let mut rows: Vec<(usize, usize)> = model.subjects.iter().flat_map(ahead).collect();
         let pairs =
             rows.iter().filter(|(row, _)| weights.stages[0].is_gate[*row]).map(|(_, ahead)| ahead);
@@ -74,6 +76,11 @@ impl<'a> Augmentation<'a> {
             return Err(Failure::because("too_many_pairs"));
         }
         rows.sort_by_key(|(row, _)| model.visits[*row]);
+        let predictors = Predictors::new(problem, rows.iter().map(|(row, _)| *row), workers)?;
+        let (responses, pseudo_outcomes) = (model.values.to_vec(), model.values.to_vec());
+        let steps = Vec::new();
+        let mut this =
+            Self { problem, weights, predictors, family, base, steps, responses, pseudo_outcomes };
         let mut depth = 0;
         while !rows.is_empty() {
             for stage in (0..problem.stages.len()).rev() {
@@ -101,7 +108,8 @@ impl<'a> Augmentation<'a> {
             (pool(&hurdles, self.problem.model.visits, &own.factor), 500.0 * hurdles.len() as f64);
         let regress = |hurdles| self.regress(stage, depth, hurdles, &workers.serial());
         for mut step in workers.map_items(pools, cost, regress)? {
-            for (&row, &mean) in step.hurdles.iter().zip(&step.means) {
+            for (&row, &eta) in step.hurdles.iter().zip(&step.eta) {
+                let [mean, ..] = mean_slope_variance(self.family, eta);
                 let (factor, target) = (own.factor[row], row + depth);
                 let beyond = |value: f64| if factor > 0.0 { value - mean } else { 0.0 };
                 let excess = beyond(self.pseudo_outcomes[target]);
@@ -115,15 +123,6 @@ impl<'a> Augmentation<'a> {
         Ok(())
     }
 
-    fn predictors(&self, stage: usize, depth: usize, hurdles: &[usize]) -> Matrix {
-        let (stage, ahead) = (&self.problem.stages[stage], &self.problem.predictors_ahead);
-        let known = stage.predictors.len();
-        Matrix::from_fn(hurdles.len(), known + ahead.len(), |i, j| match j.checked_sub(known) {
-            None => stage.hazard.x[(hurdles[i], stage.predictors[j])],
-            Some(j) => stage.hazard.x[(hurdles[i] + depth, ahead[j])],
-        })
-    }
-
     fn regress(
         &self,
         stage: usize,
@@ -131,14 +130,15 @@ impl<'a> Augmentation<'a> {
         hurdles: Vec<usize>,
         workers: &Workers,
     ) -> Result<Step> {
-        let x = self.predictors(stage, depth, &hurdles);
+        let all: Vec<usize> = (0..self.predictors.count(stage)).collect();
+        let x = self.predictors.design(stage, depth, &all, &hurdles);
         let at_targets =
             |values: &[f64]| hurdles.iter().map(|row| values[row + depth]).collect::<Vec<_>>();
         let (mut values, mut eta) = (at_targets(&self.responses), at_targets(&self.base));
         let factor = &self.weights.stages[stage].factor;
         let (mut rows, fallen): (Vec<usize>, Vec<usize>) =
             (0..hurdles.len()).partition(|&i| factor[hurdles[i]] > 0.0);
-        let mut root = Matrix::zeros(x.cols, 0);
+        let (mut kept, mut root) = (vec![], Matrix::default());
         if !rows.is_empty() {
             let mut fit = self.fit(&x, &rows, &values, &eta, workers)?;
             let remote = self.remote(&x, &fallen, &fit.root, &eta);
@@ -150,10 +150,9 @@ impl<'a> Augmentation<'a> {
                 fit = self.fit(&x, &rows, &values, &eta, workers)?;
             }
             numeric::lanes::add_scaled(&mut eta, 1.0, &x.apply(&fit.coefficients));
-            root = fit.root;
+            (root, kept) = (fit.kept_root(), fit.kept);
         }
-        let means = eta.iter().map(|&eta| mean_slope_variance(self.family, eta)[0]).collect();
-        Ok(Step { stage, depth, hurdles, root, means, residuals: vec![], excesses: vec![] })
+        Ok(Step { stage, depth, hurdles, kept, root, eta, residuals: vec![], excesses: vec![] })
     }
 
     fn fit(
@@ -194,40 +193,46 @@ impl<'a> Augmentation<'a> {
         let mut as_response = Matrix::zeros(self.base.len(), size);
         for step in self.steps.iter().rev() {
             workers.check()?;
-            let own = &self.weights.stages[step.stage];
-            let to_predictors = Matrix::from_fn(step.hurdles.len(), size, |i, k| {
-                let (row, target) = (step.hurdles[i], step.hurdles[i] + step.depth);
-                let direct = sensitivity.to_outcomes[(target, k)]
-                    * own.arriving[row]
-                    * (1.0 - own.factor[row]);
-                (direct + as_response[(target, k)]) * self.slope(step.means[i])
-            });
-            let x = self.predictors(step.stage, step.depth, &step.hurdles);
-            let passage =
-                Passage::new(&x, &step.root, &to_predictors, |i| self.slope(step.means[i]));
-            for k in 0..size {
-                for (i, &row) in step.hurdles.iter().enumerate() {
-                    let target = row + step.depth;
-                    let reach =
-                        own.arriving[row] * own.factor[row] * own.risk[row] * step.excesses[i];
-                    as_response[(target, k)] = passage.to_responses[(i, k)];
-                    sensitivity.by_row[(row, k)] +=
-                        passage.to_residuals[(i, k)] * step.residuals[i];
-                    sensitivity.to_log_odds[step.stage][(row, k)] +=
-                        sensitivity.to_outcomes[(target, k)] * reach;
-                }
-            }
+            self.differentiate_step(step, &mut as_response, sensitivity, workers)?;
         }
         Ok(())
     }
 
-    /// The derivative of a mean in its predictor.
-    fn slope(&self, mean: f64) -> f64 {
-        match self.family {
-            Family::Logit => mean * (1.0 - mean),
-            Family::Poisson => mean,
-            _ => 1.0,
+    fn differentiate_step(
+        &self,
+        step: &Step,
+        as_response: &mut Matrix,
+        sensitivity: &mut Sensitivity,
+        workers: &Workers,
+    ) -> Result<()> {
+        let Step { stage, depth, hurdles, kept, root, .. } = step;
+        let (own, size) = (&self.weights.stages[*stage], as_response.cols);
+        let slopes =
+            Vec::from_iter(step.eta.iter().map(|&eta| mean_slope_variance(self.family, eta)[1]));
+        // The weight of m in the pseudo-outcome, and the latter's derivative in the log odds.
+        let shares = |(&row, excess): (&usize, &f64)| {
+            let (arriving, factor) = (own.arriving[row], own.factor[row]);
+            (arriving * (1.0 - factor), arriving * factor * own.risk[row] * excess)
+        };
+        let (direct, reach): (Vec<f64>, Vec<f64>) =
+            hurdles.iter().zip(&step.excesses).map(shares).unzip();
+        let to_predictors = Matrix::from_fn(hurdles.len(), size, |i, k| {
+            let target = (hurdles[i] + depth, k);
+            (sensitivity.to_outcomes[target] * direct[i] + as_response[target]) * slopes[i]
+        });
+        let x = |part: Range<usize>| self.predictors.design(*stage, *depth, kept, &hurdles[part]);
+        let passage = Passage::new(x, root, &to_predictors, |i| slopes[i], workers)?;
+        for k in 0..size {
+            check_if_long(hurdles.len(), workers)?;
+            for (i, &row) in hurdles.iter().enumerate() {
+                let target = (row + depth, k);
+                as_response[target] = passage.to_responses[(i, k)];
+                sensitivity.by_row[(row, k)] += passage.to_residuals[(i, k)] * step.residuals[i];
+                sensitivity.to_log_odds[*stage][(row, k)] +=
+                    sensitivity.to_outcomes[target] * reach[i];
+            }
         }
+        Ok(())
     }
 }
 

@@ -27,6 +27,8 @@ pub struct Group {
     pub columns: Vec<usize>,
     /// How many of the last columns are under test; `None` for a group that only gives weights.
     pub tested: Option<usize>,
+    /// Coefficients near the maximum, if any are known.
+    pub start: Option<Vec<f64>>,
 }
 
 pub struct GroupFit {
@@ -67,16 +69,25 @@ impl Hazard<'_> {
         }
         let model = Regression::new(Family::Logit, &columns, &rows, self.missed);
         let design = Design::new(&model, false, workers)?;
-        let fit_on = |penalty, held| model.fit_on(&design, &options(penalty, held), workers);
+        let fit_on = |penalty, held, start: Option<&[f64]>| {
+            // Firth's penalty can have several maxima, so its search always starts alike.
+            let start = start.filter(|_| penalty == Penalty::None);
+            model.fit_on(&design, &Options { start, ..options(penalty, held) }, workers)
+        };
         let events = rows.iter().filter(|&&row| self.missed[row] > 0.0).count();
         let needed = FEWEST_EVENTS.max(EVENTS_PER_SLOPE * (design.basis.kept.len() - 1));
         let enough = events.min(rows.len() - events) >= needed;
-        let (penalty, fit) = match enough.then(|| fit_on(Penalty::None, 0)).transpose()? {
+        let plain = enough.then(|| fit_on(Penalty::None, 0, group.start.as_deref()));
+        let (penalty, fit) = match plain.transpose()? {
             Some(fit) if fit.ending == Ending::Converged => (Penalty::None, fit),
-            _ if group.tested.is_some() => (Penalty::Firth, converged(fit_on(Penalty::Firth, 0)?)?),
+            _ if group.tested.is_some() => {
+                (Penalty::Firth, converged(fit_on(Penalty::Firth, 0, None)?)?)
+            }
             _ => (SHRINKAGE, converged(model.fit(&options(SHRINKAGE, 0), workers)?)?),
         };
-        let null = held.map(|held| converged(fit_on(penalty, held)?)).transpose()?;
+        let null = held
+            .map(|held| converged(fit_on(penalty, held, Some(&fit.coefficients))?))
+            .transpose()?;
         Ok(Some((GroupFit { rows, fit, penalty }, null)))
     }
 

@@ -5,6 +5,7 @@
 mod augment;
 pub mod hazard;
 pub mod history;
+mod predictors;
 pub mod relevance;
 pub mod weighting;
 pub mod weights;
@@ -18,7 +19,9 @@ fn pick<'a>(x: Columns<'a>, columns: &[usize]) -> Vec<&'a [f64]> {
 
 /// The given rows of `columns`.
 fn gather(columns: &[&[f64]], rows: &[usize]) -> Matrix {
-    Matrix::from_fn(rows.len(), columns.len(), |row, col| columns[col][rows[row]])
+    let mut values = Vec::with_capacity(rows.len() * columns.len());
+    columns.iter().for_each(|column| values.extend(rows.iter().map(|&row| column[row])));
+    Matrix { rows: rows.len(), cols: columns.len(), values }
 }
 
 /// Each row's sum of squares.

@@ -10,8 +10,10 @@ use super::augment::Augmentation;
 use super::weights::{Stage, Weights, weights};
 use super::{gather, pick, row_squares};
 use crate::gee::{self, Model, mean_slope_variance};
+use crate::regression::blocks;
 use numeric::lanes::add_scaled;
 use numeric::{Matrix, Result, Workers};
+use std::ops::Range;
 
 pub struct Problem<'a> {
     /// The analysis, under independence, with a row for every visit that should have been seen.
@@ -53,20 +55,38 @@ impl Passage {
     /// From the derivatives a in the predictors X b. With I^-1 = `root` `root`', those in the
     /// responses are c = X I^-1 X' a. Leaving a row out takes one Newton step, which by the
     /// Sherman-Morrison formula gives (c - s a) / (1 - s `variance`), where s = x' I^-1 x.
+    /// `x` gives a range of the rows of X.
     pub fn new(
-        x: &Matrix,
+        x: impl Fn(Range<usize>) -> Matrix,
         root: &Matrix,
         to_predictors: &Matrix,
         variance: impl Fn(usize) -> f64,
-    ) -> Self {
-        let unit = x.times(root);
-        let spread = row_squares(&unit);
-        let to_responses = unit.times(&unit.cross(to_predictors));
-        let to_residuals = Matrix::from_fn(x.rows, to_predictors.cols, |i, k| {
-            let leverage = (spread[i] * variance(i)).min(MOST_LEVERAGE);
-            (to_responses[(i, k)] - spread[i] * to_predictors[(i, k)]) / (1.0 - leverage)
+        workers: &Workers,
+    ) -> Result<Self> {
+        let (count, size) = (to_predictors.rows, to_predictors.cols);
+        let (mut units, mut spread, mut pull) = (vec![], vec![], Matrix::zeros(root.cols, size));
+        for rows in blocks(0..count) {
+            workers.check()?;
+            let unit = x(rows.clone()).times(root);
+            let own = Matrix::from_fn(rows.len(), size, |i, k| to_predictors[(rows.start + i, k)]);
+            pull.add_scaled(1.0, &unit.cross(&own));
+            spread.extend(row_squares(&unit));
+            units.push((rows, unit));
+        }
+        let mut to_responses = Matrix::zeros(count, size);
+        for (rows, unit) in units {
+            workers.check()?;
+            let own = unit.times(&pull);
+            for k in 0..size {
+                to_responses.column_mut(k)[rows.clone()].copy_from_slice(own.column(k));
+            }
+        }
+        let stretch = |i: usize| 1.0 / (1.0 - (spread[i] * variance(i)).min(MOST_LEVERAGE));
+        let stretch: Vec<f64> = (0..count).map(stretch).collect();
+        let to_residuals = Matrix::from_fn(count, size, |i, k| {
+            (to_responses[(i, k)] - spread[i] * to_predictors[(i, k)]) * stretch[i]
         });
-        Self { to_responses, to_residuals }
+        Ok(Self { to_responses, to_residuals })
     }
 }
 
@@ -81,13 +101,13 @@ impl Problem<'_> {
             let options = gee::Options { start: Some(&fit.coefficients), small_sample: false };
             fit = Model { values: &augmentation.pseudo_outcomes, ..self.model }
                 .fit(&options, workers)?;
-            sensitivity = self.sensitivity(&fit);
+            sensitivity = self.sensitivity(&fit, workers)?;
             augmentation.differentiate(&mut sensitivity, workers)?;
         } else {
-            sensitivity = self.sensitivity(&fit);
-            self.differentiate_plain(&fit, &weights, &mut sensitivity);
+            sensitivity = self.sensitivity(&fit, workers)?;
+            self.differentiate_plain(&fit, &weights, &mut sensitivity, workers)?;
         }
-        self.add_hazard_scores(&weights, &mut sensitivity);
+        self.add_hazard_scores(&weights, &mut sensitivity, workers)?;
         for (subject, rows) in self.model.subjects.iter().enumerate() {
             for k in 0..fit.influence.rows {
                 fit.influence[(k, subject)] +=
@@ -104,14 +124,21 @@ impl Problem<'_> {
         eta
     }
 
-    fn sensitivity(&self, fit: &gee::Fit) -> Sensitivity {
-        let mut to_outcomes = self.model.x.times(fit.root.view()).times(&fit.root.transpose());
-        for (row, eta) in self.predictor(fit).into_iter().enumerate() {
-            let [_, slope, variance] = mean_slope_variance(self.model.family, eta);
-            (0..to_outcomes.cols).for_each(|k| to_outcomes[(row, k)] *= slope / variance);
+    fn sensitivity(&self, fit: &gee::Fit, workers: &Workers) -> Result<Sensitivity> {
+        let (x, transposed) = (self.model.x, fit.root.transpose());
+        let (mut to_outcomes, eta) = (Matrix::zeros(x.rows, x.cols), self.predictor(fit));
+        for rows in blocks(0..x.rows) {
+            workers.check()?;
+            let own = Matrix::from_fn(rows.len(), x.cols, |i, j| x[(rows.start + i, j)]);
+            let own = own.times(&fit.root).times(&transposed);
+            for (i, row) in rows.enumerate() {
+                let [_, slope, variance] = mean_slope_variance(self.model.family, eta[row]);
+                (0..x.cols).for_each(|k| to_outcomes[(row, k)] = own[(i, k)] * slope / variance);
+            }
         }
-        let by_row = Matrix::zeros(to_outcomes.rows, to_outcomes.cols);
-        Sensitivity { to_outcomes, to_log_odds: vec![by_row.clone(); self.stages.len()], by_row }
+        let zeros = || Matrix::zeros(x.rows, x.cols);
+        let to_log_odds = self.stages.iter().map(|_| zeros()).collect();
+        Ok(Sensitivity { to_outcomes, to_log_odds, by_row: zeros() })
     }
 
     /// A row's log odds raise, in proportion to its risk, its own weight and, at a gate, all later ones.
@@ -120,10 +147,12 @@ impl Problem<'_> {
         fit: &gee::Fit,
         weights: &Weights,
         sensitivity: &mut Sensitivity,
-    ) {
+        workers: &Workers,
+    ) -> Result<()> {
         let mean = |eta| mean_slope_variance(self.model.family, eta)[0];
         let means: Vec<f64> = self.predictor(fit).into_iter().map(mean).collect();
         for k in 0..fit.coefficients.len() {
+            workers.check()?;
             for rows in self.model.subjects.iter() {
                 let mut later = 0.0;
                 for row in rows.rev() {
@@ -139,26 +168,36 @@ impl Problem<'_> {
                 }
             }
         }
+        Ok(())
     }
 
-    fn add_hazard_scores(&self, weights: &Weights, sensitivity: &mut Sensitivity) {
+    fn add_hazard_scores(
+        &self,
+        weights: &Weights,
+        sensitivity: &mut Sensitivity,
+        workers: &Workers,
+    ) -> Result<()> {
         let all: Vec<usize> = (0..sensitivity.by_row.cols).collect();
         for (index, (stage, own)) in self.stages.iter().zip(&weights.stages).enumerate() {
             for (group, fitted) in stage.groups.iter().zip(&own.fits) {
                 let Some(fitted) = fitted else { continue };
-                let x = gather(&pick(stage.hazard.x, &group.columns), &fitted.rows);
+                let kept: Vec<usize> = fitted.fit.kept.iter().map(|&j| group.columns[j]).collect();
+                let columns = pick(stage.hazard.x, &kept);
+                let x = |part: Range<usize>| gather(&columns, &fitted.rows[part]);
                 let to_predictors = sensitivity.to_log_odds[index].select(&fitted.rows, &all);
                 let risk = |i: usize| own.risk[fitted.rows[i]];
-                let passage = Passage::new(&x, &fitted.fit.root, &to_predictors, |i| {
-                    risk(i) * (1.0 - risk(i))
-                });
-                for (i, &row) in fitted.rows.iter().enumerate() {
-                    let residual = stage.hazard.missed[row] - own.risk[row];
-                    all.iter().for_each(|&k| {
-                        sensitivity.by_row[(row, k)] += passage.to_residuals[(i, k)] * residual
-                    });
+                let variance = |i: usize| risk(i) * (1.0 - risk(i));
+                let passage =
+                    Passage::new(x, &fitted.fit.kept_root(), &to_predictors, variance, workers)?;
+                for &k in &all {
+                    workers.check()?;
+                    for (i, &row) in fitted.rows.iter().enumerate() {
+                        let residual = stage.hazard.missed[row] - own.risk[row];
+                        sensitivity.by_row[(row, k)] += passage.to_residuals[(i, k)] * residual;
+                    }
                 }
             }
         }
+        Ok(())
     }
 }

@@ -12,6 +12,8 @@ pub const BLOCK_ROWS: usize = 256;
 pub const CHUNK_ROWS: usize = 32 * BLOCK_ROWS;
 /// Normal equations are trusted while each column keeps this share of its sum of squares.
 const WELL_CONDITIONED: f64 = 1e-5;
+/// A column that keeps less than this share of it is aliased, as in `lm()`.
+const ALIASED: f64 = 1e-14;
 /// A column that varies by less than this share of its size is constant.
 const CONSTANT: f64 = 1e-10;
 
@@ -31,18 +33,21 @@ pub struct Design {
 }
 
 impl Design {
-    /// Centring and scaling usually condition the columns well enough; if not, they are made
-    /// orthonormal, which also finds the aliased ones. A ridge needs neither.
+    /// Centring, scaling and leaving out the aliased columns usually condition the rest well enough;
+    /// if not, they are made orthonormal. A ridge needs only the first two.
     pub fn new(model: &Regression, ridge: bool, workers: &Workers) -> Result<Self> {
         let used = |row: &usize| model.weights.is_none_or(|weights| weights[*row] > 0.0);
         let rows: Vec<usize> = model.rows.iter().copied().filter(used).collect();
         let gather = |column: &[f64]| rows.iter().map(|&row| column[row]).collect::<Vec<f64>>();
         let mut columns = Matrix { rows: rows.len(), cols: model.columns.len(), values: vec![] };
         columns.values.reserve(columns.rows * columns.cols);
-        for column in model.columns {
+        let mut summaries = Vec::with_capacity(columns.cols);
+        for (j, column) in model.columns.iter().enumerate() {
+            check_if_long(rows.len(), workers)?;
             columns.values.extend(rows.iter().map(|&row| column[row]));
+            summaries.push(moments(&columns.values[j * rows.len()..]));
         }
-        let (means, deviations) = (0..columns.cols).map(|j| moments(columns.column(j))).unzip();
+        let (means, deviations) = summaries.into_iter().unzip();
         let mut design = Self {
             columns,
             values: gather(model.values),
@@ -56,7 +61,7 @@ impl Design {
         let has_cuts = matches!(model.family, Family::Ordinal { .. });
         design.standardise(has_cuts);
         design.gram = weighted_cross(&design.columns, &design.weights, workers)?;
-        if !ridge && !is_well_conditioned(&design.gram) {
+        if !ridge && !design.drop_aliased(workers)? {
             design.orthonormalise(model.columns, &rows, has_cuts, workers)?;
             design.gram = weighted_cross(&design.columns, &design.weights, workers)?;
         }
@@ -96,6 +101,67 @@ impl Design {
         self.basis = Basis { kept, transform, coordinates };
     }
 
+    /// Leaves out the columns that the earlier ones explain. Returns false, and changes nothing, if
+    /// some column is nearly explained, but not quite.
+    fn drop_aliased(&mut self, workers: &Workers) -> Result<bool> {
+        let (sound, suspects) = split_by_condition(&self.gram);
+        if suspects.is_empty() {
+            return Ok(true);
+        }
+        // The cross-products lack the digits to tell the two apart; the residuals have them.
+        let explained = |(j, on): &Suspect| -> Result<bool> {
+            let mut left = 0.0;
+            for rows in blocks(0..self.columns.rows) {
+                check_if_long(rows.len() * on.len(), workers)?;
+                left += self.squares_left(*j, on, &rows);
+            }
+            Ok(left <= ALIASED * self.gram[(*j, *j)])
+        };
+        for suspect in &suspects {
+            if !explained(suspect)? {
+                return Ok(false);
+            }
+        }
+        self.keep_only(&sound, &suspects);
+        Ok(true)
+    }
+
+    /// The weighted sum of squares, over one block of `rows`, of column `j` less W `coefficients`.
+    fn squares_left(&self, j: usize, coefficients: &[f64], rows: &Range<usize>) -> f64 {
+        vectorised(
+            #[inline(always)]
+            || {
+                let mut rest = [0.0; BLOCK_ROWS];
+                let rest = &mut rest[..rows.len()];
+                add_scaled(rest, -1.0, &self.columns.column(j)[rows.clone()]);
+                for (k, &coefficient) in coefficients.iter().enumerate() {
+                    if coefficient.abs() > ALIASED {
+                        add_scaled(rest, coefficient, &self.columns.column(k)[rows.clone()]);
+                    }
+                }
+                rest.iter_mut().for_each(|value| *value *= *value);
+                dot(rest, &self.weights[rows.clone()])
+            },
+        )
+    }
+
+    fn keep_only(&mut self, sound: &[usize], aliased: &[Suspect]) {
+        let (Basis { kept, transform, coordinates }, rows) = (&self.basis, self.columns.rows);
+        let all: Vec<usize> = (0..transform.rows).collect();
+        let coordinates = Matrix::from_fn(sound.len(), all.len(), |k, given| {
+            let through = aliased.iter().map(|(j, on)| on[sound[k]] * coordinates[(*j, given)]);
+            coordinates[(sound[k], given)] + through.sum::<f64>()
+        });
+        let kept = sound.iter().map(|&j| kept[j]).collect();
+        self.basis = Basis { kept, transform: transform.select(&all, sound), coordinates };
+        for (place, &j) in sound.iter().enumerate().filter(|&(place, &j)| place != j) {
+            self.columns.values.copy_within(j * rows..(j + 1) * rows, place * rows);
+        }
+        self.columns.cols = sound.len();
+        self.columns.values.truncate(rows * sound.len());
+        self.gram = self.gram.select(sound, sound);
+    }
+
     fn orthonormalise(
         &mut self,
         columns: &[&[f64]],
@@ -110,8 +176,19 @@ impl Design {
         let (own, new): (Vec<_>, Vec<_>) =
             ((lead..columns.len()).collect(), (lead..basis.kept.len()).collect());
         let all: Vec<usize> = (0..columns.len()).collect();
-        combine(&columns, rows, &basis.transform.select(&all, &new), &mut self.columns.values);
+        let (transform, mut part) = (basis.transform.select(&all, &new), Vec::new());
         self.columns.cols = new.len();
+        self.columns.values.resize(rows.len() * new.len(), 0.0);
+        for block in blocks(0..rows.len()) {
+            workers.check()?;
+            vectorised(
+                #[inline(always)]
+                || combine(&columns, &rows[block.clone()], &transform, &mut part),
+            );
+            for (j, values) in part.chunks_exact(block.len()).enumerate() {
+                self.columns.column_mut(j)[block.clone()].copy_from_slice(values);
+            }
+        }
         self.basis = Basis {
             kept: basis.kept[lead..].iter().map(|j| j - lead).collect(),
             transform: basis.transform.select(&own, &new),
@@ -163,10 +240,34 @@ fn moments(column: &[f64]) -> (f64, f64) {
     (mean, if deviation > CONSTANT * mean.abs() { deviation } else { 0.0 })
 }
 
-fn is_well_conditioned(gram: &Matrix) -> bool {
-    gram.cholesky().is_some_and(|factor| {
-        (0..gram.rows).all(|j| factor.lower[(j, j)].powi(2) > WELL_CONDITIONED * gram[(j, j)])
-    })
+/// A column that the earlier ones nearly explain, with its coefficients on all the columns.
+type Suspect = (usize, Vec<f64>);
+
+/// Gram-Schmidt on the cross-products: the well-conditioned columns, and the others.
+fn split_by_condition(gram: &Matrix) -> (Vec<usize>, Vec<Suspect>) {
+    let (mut sound, mut suspects, mut units) = (vec![], vec![], Vec::<Vec<f64>>::new());
+    for j in 0..gram.cols {
+        let (mut explained, mut left) = (vec![0.0; gram.cols], gram[(j, j)]);
+        for unit in &units {
+            let reach = dot(unit, gram.column(j));
+            add_scaled(&mut explained, reach, unit);
+            left -= reach * reach;
+        }
+        if left > WELL_CONDITIONED * gram[(j, j)] {
+            explained[j] = -1.0;
+            units.push(explained[..=j].iter().map(|entry| -entry / left.sqrt()).collect());
+            sound.push(j);
+        } else {
+            suspects.push((j, explained));
+        }
+    }
+    (sound, suspects)
+}
+
+/// Listens for an interrupt, unless `operations` are so few that listening would slow them.
+#[inline(always)]
+pub fn check_if_long(operations: usize, workers: &Workers) -> Result<()> {
+    if operations > 4096 { workers.check() } else { Ok(()) }
 }
 
 /// The blocks that `rows` falls into.

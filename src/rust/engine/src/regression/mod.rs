@@ -10,8 +10,7 @@ mod search;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use design::Design;
-pub use design::weighted_cross;
+pub(crate) use design::{Design, blocks, check_if_long};
 pub use likelihood::logistic;
 
 use crate::family::Family;
@@ -101,6 +100,11 @@ impl Fit {
     /// R R'; see `root`.
     pub fn covariance(&self) -> Matrix {
         self.root.outer()
+    }
+
+    /// The rows of `root` for the `kept` columns, in a model with one predictor and no cuts.
+    pub fn kept_root(&self) -> Matrix {
+        self.root.select(&self.kept, &Vec::from_iter(0..self.root.cols))
     }
 }
 

@@ -1,0 +1,65 @@
+//! The predictors of the outcome's regressions.
+//!
+//! Each regression reads a few visits of every subject, so the columns are copied in the order of
+//! the visits, where those rows lie together.
+
+use super::weighting::Problem;
+use numeric::{Matrix, Result, Workers};
+
+pub struct Predictors<'a> {
+    problem: &'a Problem<'a>,
+    /// The columns of the stages' `x`; empty where no regression uses one.
+    columns: Vec<Vec<f64>>,
+    /// Where each row stands in them.
+    places: Vec<usize>,
+}
+
+impl<'a> Predictors<'a> {
+    /// `by_visit` lists all the rows.
+    pub fn new(
+        problem: &'a Problem,
+        by_visit: impl Iterator<Item = usize>,
+        workers: &Workers,
+    ) -> Result<Self> {
+        let x = problem.stages[0].hazard.x;
+        let (mut places, mut columns) = (vec![0; x.rows], vec![vec![]; x.cols]);
+        by_visit.enumerate().for_each(|(place, row)| places[row] = place);
+        let known = problem.stages.iter().flat_map(|stage| &stage.predictors);
+        for &j in known.chain(&problem.predictors_ahead) {
+            workers.check()?;
+            if columns[j].is_empty() {
+                let mut copy = vec![0.0; x.rows];
+                places.iter().zip(x.column(j)).for_each(|(&place, &value)| copy[place] = value);
+                columns[j] = copy;
+            }
+        }
+        Ok(Self { problem, columns, places })
+    }
+
+    /// A stage's own predictors come first, then those of the outcome's row.
+    pub fn count(&self, stage: usize) -> usize {
+        self.problem.stages[stage].predictors.len() + self.problem.predictors_ahead.len()
+    }
+
+    /// The `chosen` predictors, at `hurdles`, of the outcomes that are `depth` rows ahead.
+    pub fn design(
+        &self,
+        stage: usize,
+        depth: usize,
+        chosen: &[usize],
+        hurdles: &[usize],
+    ) -> Matrix {
+        let known = &self.problem.stages[stage].predictors;
+        let places = |depth| Vec::from_iter(hurdles.iter().map(|row| self.places[row + depth]));
+        let (here, ahead) = (places(0), places(depth));
+        let mut values = Vec::with_capacity(hurdles.len() * chosen.len());
+        for &j in chosen {
+            let (column, places) = match j.checked_sub(known.len()) {
+                None => (&self.columns[known[j]], &here),
+                Some(j) => (&self.columns[self.problem.predictors_ahead[j]], &ahead),
+            };
+            values.extend(places.iter().map(|&place| column[place]));
+        }
+        Matrix { rows: hurdles.len(), cols: chosen.len(), values }
+    }
+}
