@@ -102,3 +102,19 @@ test_that("what cannot be fitted is refused with its cause", {
   refused("more subjects than coefficients", transform(data[1:16, ], y = full))
   refused("subject 7 alone", data, small_sample = TRUE, formula = y ~ time + I(id == 7) + (1 | id))
 })
+
+test_that("the AR(1) correlation of long series is least squares on all pairs", {
+  set.seed(11)
+  d <- data.frame(id = rep(1:4, each = 300), time = 1:300, w = runif(1200, 0.5, 2))
+  d$y <- replace(c(arima.sim(list(ar = 0.7), 1200)), runif(1200) < 0.1, NA)
+  fit <- gee_fit(y ~ 1 + (1 | id), d, time = "time", correlation = "ar1", weights = w)
+  d <- transform(na.omit(d), residual = y - coef(fit))
+  scale <- weighted.mean(d$residual^2, d$w)
+  pairs <- which(outer(d$id, d$id, "==") & outer(d$time, d$time, ">"), arr.ind = TRUE)
+  one <- d[pairs[, 1], ]
+  other <- d[pairs[, 2], ]
+  loss <- function(alpha) {
+    sum(one$w * other$w * (one$residual * other$residual / scale - alpha^(one$time - other$time))^2)
+  }
+  expect_equal(fit$alpha[[1]], optimize(loss, 0:1, tol = 1e-9)$minimum, tolerance = 1e-5)
+})

@@ -2,6 +2,7 @@
 //!
 //! The estimates are those of Prentice (1988): least squares on the products of Pearson residuals.
 
+use super::lags;
 use numeric::Matrix;
 use std::collections::HashMap;
 
@@ -66,6 +67,10 @@ impl Correlation {
                 moments.products[0] += sum_over_pairs((0..roots.len()).map(residual));
                 moments.weights[0] += sum_over_pairs((0..roots.len()).map(weight));
             }
+            Self::Ar1 if lags::is_worth_transforming(visits) => {
+                let sums = [&mut moments.products[..], &mut moments.weights[..]];
+                lags::add_lagged_products(visits, |j| [residual(j), weight(j)], sums);
+            }
             Self::Ar1 | Self::Unstructured => {
                 for k in 1..visits.len() {
                     for j in 0..k {
@@ -102,6 +107,7 @@ fn sum_over_pairs(values: impl Iterator<Item = f64>) -> f64 {
 /// grid, refined by bisection on the slope.
 fn best_decay(moments: &Moments, scale: f64) -> f64 {
     const STEP: f64 = 0.02;
+    const NEGLIGIBLE: f64 = 1e-100;
     if moments.weights.iter().all(|&weight| weight == 0.0) {
         return 0.0;
     }
@@ -112,6 +118,9 @@ fn best_decay(moments: &Moments, scale: f64) -> f64 {
             loss += power * (weight * power - 2.0 * moments.products[lag] / scale);
             slope += lag as f64 * lower * (weight * power - moments.products[lag] / scale);
             lower = power;
+            if power.abs() < NEGLIGIBLE {
+                break;
+            }
         }
         (loss, slope)
     };

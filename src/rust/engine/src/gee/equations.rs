@@ -3,7 +3,7 @@
 use super::correlation::{Correlation, Moments, Whitener};
 use super::mean_slope_variance;
 use crate::family::Family;
-use crate::regression::Design;
+use crate::regression::{Design, check_if_long};
 use crate::subjects::Subjects;
 use numeric::lanes::{add_scaled, dot, vectorised};
 use numeric::{Failure, Matrix, Result, Workers};
@@ -60,10 +60,10 @@ impl Equations {
     pub fn sums(&self, at: &[f64], alpha: &[f64], workers: &Workers) -> Result<Option<Sums>> {
         let parts =
             workers.map_chunks(self.subjects.count(), CHUNK_SUBJECTS, self.cost(), |chunk| {
-                Ok(vectorised(
+                vectorised(
                     #[inline(always)]
-                    || self.chunk_sums(chunk, at, alpha),
-                ))
+                    || self.chunk_sums(chunk, at, alpha, workers),
+                )
             })?;
         let mut total = self.empty_sums();
         for part in parts {
@@ -78,32 +78,43 @@ impl Equations {
     }
 
     #[inline(always)]
-    fn chunk_sums(&self, chunk: Range<usize>, at: &[f64], alpha: &[f64]) -> Option<Sums> {
+    fn chunk_sums(
+        &self,
+        chunk: Range<usize>,
+        at: &[f64],
+        alpha: &[f64],
+        workers: &Workers,
+    ) -> Result<Option<Sums>> {
         let (mut sums, mut block) = (self.empty_sums(), Matrix::default());
         let mut whitener = Whitener::new(self.correlation, alpha);
         for subjects in blocks(chunk) {
-            let first = self.standardise(&subjects, at, &mut block);
+            let first = self.standardise(&subjects, at, &mut block, workers)?;
             sums.pearson += dot(block.column(at.len()), block.column(at.len()));
             for rows in subjects.map(|subject| self.subjects.rows(subject)) {
+                check_if_long(rows.len() * rows.len(), workers)?;
                 let residuals = &block.column(at.len())[rows.start - first..rows.end - first];
                 let (roots, visits) =
                     (&self.root_weights[rows.clone()], &self.visits[rows.clone()]);
                 self.correlation.add_pairs(residuals, roots, visits, &mut sums.moments);
-                whitener.apply(&mut block, rows.start - first, visits)?;
-            }
-            for j in 0..block.cols {
-                for k in j..block.cols {
-                    sums.cross[(k, j)] += dot(block.column(j), block.column(k));
+                if whitener.apply(&mut block, rows.start - first, visits).is_none() {
+                    return Ok(None);
                 }
             }
+            add_lower_cross(&block, 0..block.rows, &mut sums.cross, workers)?;
         }
-        Some(sums)
+        Ok(Some(sums))
     }
 
     /// Fills `block` with the subjects' rows of D and then y - mu, each times
     /// sqrt(weight / variance). Returns the first row's number.
     #[inline(always)]
-    fn standardise(&self, subjects: &Range<usize>, at: &[f64], block: &mut Matrix) -> usize {
+    fn standardise(
+        &self,
+        subjects: &Range<usize>,
+        at: &[f64],
+        block: &mut Matrix,
+        workers: &Workers,
+    ) -> Result<usize> {
         let rows =
             self.subjects.rows(subjects.start).start..self.subjects.rows(subjects.end - 1).end;
         (block.rows, block.cols) = (rows.len(), at.len() + 1);
@@ -119,12 +130,13 @@ impl Equations {
             family => scale_rows(family, values, roots, &mut factors, residuals),
         }
         for j in 0..at.len() {
+            check_if_long(rows.len(), workers)?;
             let column = &self.design.columns.column(j)[rows.clone()];
             for ((target, x), factor) in block.column_mut(j).iter_mut().zip(column).zip(&factors) {
                 *target = x * factor;
             }
         }
-        rows.start
+        Ok(rows.start)
     }
 
     /// Each subject's term of the equations, as a column. Given the `information` A, the term U
@@ -136,44 +148,64 @@ impl Equations {
         information: Option<&Matrix>,
         workers: &Workers,
     ) -> Result<Matrix> {
-        let size = at.len();
         let parts =
             workers.map_chunks(self.subjects.count(), CHUNK_SUBJECTS, self.cost(), |chunk| {
-                let (mut scores, mut block) =
-                    (Vec::with_capacity(chunk.len() * size), Matrix::default());
-                let mut whitener = Whitener::new(self.correlation, alpha);
-                for subjects in blocks(chunk) {
-                    let first = self.standardise(&subjects, at, &mut block);
-                    for subject in subjects {
-                        let rows = self.subjects.rows(subject);
-                        let own = rows.start - first..rows.end - first;
-                        whitener
-                            .apply(&mut block, own.start, &self.visits[rows])
-                            .expect("the sums exist");
-                        let cross = |j: usize, k: usize| -> f64 {
-                            let pairs = block.column(j)[own.clone()]
-                                .iter()
-                                .zip(&block.column(k)[own.clone()]);
-                            pairs.map(|(x, y)| x * y).sum()
-                        };
-                        let score = (0..size).map(|j| cross(j, size));
-                        match information {
-                            None => scores.extend(score),
-                            Some(all) => scores.extend(
-                                leave_out(
-                                    all,
-                                    Matrix::from_fn(size, size, cross),
-                                    &Vec::from_iter(score),
-                                )
-                                .ok_or(Failure::at("lone_subject", subject))?,
-                            ),
-                        }
-                    }
-                }
-                Ok(scores)
+                self.chunk_scores(chunk, at, alpha, information, workers)
             })?;
-        Ok(Matrix { rows: size, cols: self.subjects.count(), values: parts.concat() })
+        Ok(Matrix { rows: at.len(), cols: self.subjects.count(), values: parts.concat() })
     }
+
+    fn chunk_scores(
+        &self,
+        chunk: Range<usize>,
+        at: &[f64],
+        alpha: &[f64],
+        information: Option<&Matrix>,
+        workers: &Workers,
+    ) -> Result<Vec<f64>> {
+        let size = at.len();
+        let (mut scores, mut block) = (Vec::with_capacity(chunk.len() * size), Matrix::default());
+        let mut whitener = Whitener::new(self.correlation, alpha);
+        for subjects in blocks(chunk) {
+            let first = self.standardise(&subjects, at, &mut block, workers)?;
+            for subject in subjects {
+                let rows = self.subjects.rows(subject);
+                check_if_long(rows.len() * (rows.len() + size), workers)?;
+                let own = rows.start - first..rows.end - first;
+                whitener.apply(&mut block, own.start, &self.visits[rows]).expect("the sums exist");
+                let column = |j: usize| &block.column(j)[own.clone()];
+                let score = (0..size)
+                    .map(|j| column(j).iter().zip(column(size)).map(|(x, y)| x * y).sum::<f64>());
+                let Some(all) = information else {
+                    scores.extend(score);
+                    continue;
+                };
+                check_if_long(size * size * size, workers)?;
+                let mut share = Matrix::zeros(size, size);
+                add_lower_cross(&block, own.clone(), &mut share, workers)?;
+                let corrected = leave_out(all, share, &Vec::from_iter(score));
+                scores.extend(corrected.ok_or(Failure::at("lone_subject", subject))?);
+            }
+        }
+        Ok(scores)
+    }
+}
+
+/// Adds to the lower triangle of `target` the cross-products, over `rows`, of the first columns.
+#[inline(always)]
+fn add_lower_cross(
+    block: &Matrix,
+    rows: Range<usize>,
+    target: &mut Matrix,
+    workers: &Workers,
+) -> Result<()> {
+    for j in 0..target.cols {
+        check_if_long(rows.len() * (target.cols - j), workers)?;
+        for k in j..target.cols {
+            target[(k, j)] += dot(&block.column(j)[rows.clone()], &block.column(k)[rows.clone()]);
+        }
+    }
+    Ok(())
 }
 
 /// Turns each predictor into its row's factor for D, and writes the weighted Pearson residuals.
@@ -193,7 +225,7 @@ fn scale_rows(
     }
 }
 
-/// `None` if the other subjects leave some coefficient undetermined.
+/// `None` if the other subjects leave some coefficient undetermined. Reads `own`'s lower triangle.
 fn leave_out(all: &Matrix, own: Matrix, score: &[f64]) -> Option<Vec<f64>> {
     let mut others = own.scaled(-1.0);
     others.add_scaled(1.0, all);

@@ -2,6 +2,7 @@
 
 mod correlation;
 mod equations;
+mod lags;
 
 pub use correlation::Correlation;
 
@@ -77,7 +78,10 @@ pub fn mean_slope_variance(family: Family, eta: f64) -> [f64; 3] {
             [normal_cdf(eta), normal_density(eta), normal_cdf(eta) * normal_cdf(-eta)]
         }
         Family::Poisson => [exp(eta); 3],
-        _ => [eta, 1.0, 1.0],
+        Family::Gaussian => [eta, 1.0, 1.0],
+        Family::Ordinal { .. } | Family::Multinomial { .. } => {
+            unreachable!("categories have no mean")
+        }
     }
 }
 
