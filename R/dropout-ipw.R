@@ -36,8 +36,12 @@
 #' * Everyone must have a fair chance of being seen. A warning says when a few subjects dominate:
 #'   when, at some visit, the effective sample size is under 70% of the outcomes seen. Intervals are
 #'   then too short, above all under plain weighting; prefer [joint_fit()] or [mi_auxiliary()].
+#' * Other warnings say when a visit's weights add up to under 90% of its planned outcomes, by more
+#'   than chance, and when a group of ten or more, such as an arm, has no outcome at a visit.
 #' * With irregular times the estimates describe the rows that exist. Whether a later row exists
 #'   (or, given `follow_up`, how long follow-up lasts) is taken to say nothing more about a miss.
+#'   To correct for leaving the study too, append a row with `NA` for each visit that was due
+#'   afterwards, as shown under [mi_auxiliary()].
 #' * Ordinal outcomes are not available. At most 50 million pairs of an outcome and an earlier visit
 #'   can be regressed.
 #'
@@ -92,13 +96,13 @@ fit_ipw_panel <- function(panel, history = NULL, lags = 0:1, doubly_robust = TRU
   groups <- job$stages[[length(job$stages)]]$groups
   tested <- Filter(length, setNames(solution$hazards, names(groups))[job$tested])
   summary <- weight_summary(solution$weights, panel)
-  doubt <- weight_doubt(summary, solution$weights, panel)
-  if (length(doubt)) warn(doubt)
+  doubts <- weight_doubts(summary, solution$weights, panel)
+  for (doubt in doubts) warn(doubt)
   new_gee_fit("auxlong_ipw", solution$fit, panel, call,
     correlation = "independence", df = Inf, doubly_robust = doubly_robust,
     weights = solution$weights, weight_summary = summary,
     dropout = if (length(tested)) combine_hazards(tested, colnames(job$x)[groups[[1L]]$columns]),
-    notes = c(doubt, job$notes, weight_notes(solution$weights, panel))
+    notes = c(doubts, job$notes, weight_notes(solution$weights, panel))
   )
 }
 

@@ -107,8 +107,12 @@ leverage, which brings them close to the jackknife's.
 \item Everyone must have a fair chance of being seen. A warning says when a few subjects dominate:
 when, at some visit, the effective sample size is under 70\% of the outcomes seen. Intervals are
 then too short, above all under plain weighting; prefer \code{\link[=joint_fit]{joint_fit()}} or \code{\link[=mi_auxiliary]{mi_auxiliary()}}.
+\item Other warnings say when a visit's weights add up to under 90\% of its planned outcomes, by more
+than chance, and when a group of ten or more, such as an arm, has no outcome at a visit.
 \item With irregular times the estimates describe the rows that exist. Whether a later row exists
 (or, given \code{follow_up}, how long follow-up lasts) is taken to say nothing more about a miss.
+To correct for leaving the study too, append a row with \code{NA} for each visit that was due
+afterwards, as shown under \code{\link[=mi_auxiliary]{mi_auxiliary()}}.
 \item Ordinal outcomes are not available. At most 50 million pairs of an outcome and an earlier visit
 can be regressed.
 }

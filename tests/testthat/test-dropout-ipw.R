@@ -168,3 +168,17 @@ test_that("the regressions do not extrapolate a curve in time", {
   }
   expect_lt(max(curved() / curved(doubly_robust = FALSE)), 1.5)
 })
+
+test_that("visits and groups with nobody to weight are warned of, beside any other doubt", {
+  set.seed(10)
+  data <- amar_trial(1000)
+  doubts <- function(lost) {
+    capture_warnings(ipw_fit(dropout_formula, transform(data, y = replace(y, lost, NA)), ~z))
+  }
+  last <- data$time == 3
+  expect_match(doubts(last & data$arm == 1), "`arm` is 1 at `time` 3", all = FALSE)
+  emptied <- doubts(last | (data$time == 2 & data$z > 0 & data$id > 20))
+  expect_match(emptied, "0% of the planned outcomes where `time` is .*3", all = FALSE)
+  expect_match(emptied, "dominate", all = FALSE)
+  expect_false(any(grepl("add up|Nobody", doubts(FALSE))))
+})
