@@ -6,6 +6,10 @@
 #' A-MAR, each with other models. If they agree with each other and differ from the first, the
 #' auxiliaries have corrected a bias. If they disagree, some model is wrong: see [check_fit()].
 #'
+#' They can also disagree because they describe different people, and the printout says whom. The
+#' joint model carries on past a subject's last row; imputation and weighting do not reach visits
+#' outside `follow_up` or, with irregular times, visits without a row. See [mi_auxiliary()].
+#'
 #' A method that cannot be applied to the data is named in the printout, with the reason; so are
 #' methods that used different subjects or outcomes. Weighting is population-averaged. With a
 #' binary or count outcome that is another quantity than a mixed model's coefficient, so it then

@@ -122,8 +122,7 @@ print.auxlong_comparison <- function(x, terms = NULL, digits = 4L, ...) {
   terms <- shown_terms(x, terms)
   if (!is.null(x$panel)) {
     say("Comparison of methods: ", deparse1(x$panel$formula))
-    cohort <- if (is.null(x$panel$follow_up)) "immortal" else "none"
-    print_panel(x$panel, cohort = cohort, mmrm = x$mmrm)
+    print_panel(x$panel, cohort = "none", mmrm = x$mmrm)
   }
   if (!is.null(x$test)) print_test_briefly(x$test)
   print_comparison(x, terms, digits)
@@ -172,14 +171,7 @@ comparison_notes <- function(x) {
     if (length(setdiff(x$methods$scale, "Mean")) > 1L) {
       "Subject-specific and population-averaged coefficients differ: compare within a block."
     },
-    describe_samples(x$methods),
-    if (!is.null(x$panel$follow_up)) {
-      paste0(
-        "Weighting and the GEE describe those still under follow-up (",
-        quoted(x$panel$follow_up_names),
-        "); the others, a cohort in which nobody dies or leaves it."
-      )
-    },
+    describe_samples(x$methods), describe_populations(x$fits),
     paste0(names(x$skipped), " could not be applied. ", x$skipped, recycle0 = TRUE),
     paste("Warning:", x$warnings, recycle0 = TRUE)
   )

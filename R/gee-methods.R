@@ -118,7 +118,8 @@ print_gee_estimates <- function(fit, errors, digits, level) {
   if (!fit$converged) say("THE FIT DID NOT CONVERGE. Do not use these estimates.")
   say("Model: ", deparse1(panel$formula))
   if (ncol(panel$outcome$z)) say("The random term only names the subject.")
-  print_panel(panel, cohort = "followed")
+  print_panel(panel, cohort = "none")
+  say(describe_population(fit))
   scale <- switch(panel$outcome$family,
     gaussian = "means", logit = "log odds", probit = "probits", poisson = "log rates"
   )

@@ -20,6 +20,24 @@ analysis_model <- function(covariance = NULL, correlation = NULL, reml = NULL, n
   )
 }
 
+#' Refuse, before anything is drawn, a model that no completed data set could be analysed by
+#' @inheritParams impute_panel
+#' @noRd
+check_analysis <- function(panel, analysis) {
+  panel$outcome$values[is.na(panel$outcome$values)] <- 0
+  switch(analysis$kind,
+    mixed = model_outcome(panel),
+    gee = gee_job(panel, analysis$correlation),
+    mmrm = {
+      check_marginal(panel, list(panel$outcome))
+      visits <- sum(tabulate(panel$visit) > 0L)
+      explain <- explain_marginal(panel, list(panel$outcome))
+      if (visits > most_cells) abort(explain("too_many_cells", visits))
+    }
+  )
+  invisible()
+}
+
 #' Prepare to analyse
 #' @inheritParams impute_panel
 #' @param cells List: the outcome's imputed `rows` and their `values`.
@@ -135,16 +153,6 @@ describe_analysis <- function(fit) {
       " There a random term only names the subject."
     }
   )
-}
-
-#' Whom the estimates describe, as [describe_panel()] takes it
-#'
-#' Nothing is imputed outside follow-up, but any analysis that models the correlation between
-#' visits carries on past its end.
-#' @inheritParams complete_data_df
-#' @noRd
-imputed_cohort <- function(fit) {
-  if (identical(fit$analysis$correlation, "independence")) "followed" else "immortal"
 }
 
 # A subject-specific mean needs the cut points and the variances, which are averaged like the rest.

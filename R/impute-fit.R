@@ -16,8 +16,7 @@
 #'   forward in time, draws the outcomes after dropout.
 #' * `"joint"`, for irregular times or a visit that hardly anybody attended. The parameters of the
 #'   default [joint_fit()] are drawn from their large-sample posterior, then each subject's
-#'   effects, then the outcomes. It is only as good as that model, and it fills in only the rows
-#'   that exist: unlike the joint fit, it does not correct for leaving the study without a row.
+#'   effects, then the outcomes. It is only as good as that model.
 #' * `"pmm"`, predictive mean matching, for skewed or bounded scores. As `"sequential"` or
 #'   `"chained"`, but each value is copied from one of the five subjects with the nearest predicted
 #'   mean. It cannot go beyond the values seen, so it corrects too little where those who leave are
@@ -36,6 +35,22 @@
 #' for three observations (or more than 64 that vary by visit), distant visits enter through their
 #' mean. With fewer than ten residual degrees of freedom the slopes get a normal prior. So does a
 #' category that is seen only among the missing, with a warning. The printout lists each case.
+#'
+#' @section Death, and leaving without a row:
+#' Nothing is imputed outside `follow_up` or, with irregular times, at a visit that has no row. The
+#' auxiliaries then correct nothing for dying or leaving, whereas in [joint_fit()] they do, and the
+#' estimates can stay near those of [mixed_fit()]. To describe a cohort in which everyone stays,
+#' leave `follow_up` out and, with irregular times, append a row with `NA` for each visit that was
+#' due after a subject's last. For yearly visits up to year 12:
+#'
+#' ```r
+#' last <- d[d$year == ave(d$year, d$id, FUN = max), ]
+#' due <- pmax(floor(12 - last$year), 0)
+#' added <- last[rep(seq_len(nrow(last)), due), ]
+#' added$year <- added$year + sequence(due)
+#' added[c("y", "z")] <- NA
+#' mi_auxiliary(y ~ year + (year | id), rbind(d, added), auxiliary = ~z)
+#' ```
 #'
 #' @section If dropout changes the auxiliary:
 #' Every method uses the auxiliaries seen after a subject dropped out, and so assumes that dropping
@@ -154,6 +169,7 @@ imputation_settings <- function(m = NULL, method = "auto", iterations = NULL, ga
 #' @param call The user's call.
 #' @noRd
 impute_panel <- function(panel, data, settings, analysis, call = NULL) {
+  check_analysis(panel, analysis)
   imputer <- new_imputer(panel, settings, analysis)
   pilot <- draw_until_converged(imputer, c(settings[["m"]], pilot_imputations)[1L])
   imputer$iterations <- pilot$iterations

@@ -33,8 +33,8 @@ NULL
 print.auxlong_mi <- function(x, digits = 4L, ...) {
   say("Multiple imputation: ", deparse1(x$panel$formula))
   for (line in c(describe_imputation(x), describe_analysis(x), describe_shift(x))) say(line)
-  print_panel(x$panel, cohort = imputed_cohort(x), mmrm = x$analysis$kind == "mmrm")
-  if (!is.null(x$panel$follow_up)) say("Nothing was imputed outside follow-up.")
+  print_panel(x$panel, cohort = "none", mmrm = x$analysis$kind == "mmrm")
+  say(describe_population(x))
   cat("\n")
   table <- pooled_table(x)
   print_coefficients(table, digits)

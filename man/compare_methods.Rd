@@ -130,6 +130,10 @@ A-MAR, each with other models. If they agree with each other and differ from the
 auxiliaries have corrected a bias. If they disagree, some model is wrong: see \code{\link[=check_fit]{check_fit()}}.
 }
 \details{
+They can also disagree because they describe different people, and the printout says whom. The
+joint model carries on past a subject's last row; imputation and weighting do not reach visits
+outside \code{follow_up} or, with irregular times, visits without a row. See \code{\link[=mi_auxiliary]{mi_auxiliary()}}.
+
 A method that cannot be applied to the data is named in the printout, with the reason; so are
 methods that used different subjects or outcomes. Weighting is population-averaged. With a
 binary or count outcome that is another quantity than a mixed model's coefficient, so it then

@@ -117,8 +117,7 @@ at each visit is imputed in turn from all the others, for \code{iterations} roun
 forward in time, draws the outcomes after dropout.
 \item \code{"joint"}, for irregular times or a visit that hardly anybody attended. The parameters of the
 default \code{\link[=joint_fit]{joint_fit()}} are drawn from their large-sample posterior, then each subject's
-effects, then the outcomes. It is only as good as that model, and it fills in only the rows
-that exist: unlike the joint fit, it does not correct for leaving the study without a row.
+effects, then the outcomes. It is only as good as that model.
 \item \code{"pmm"}, predictive mean matching, for skewed or bounded scores. As \code{"sequential"} or
 \code{"chained"}, but each value is copied from one of the five subjects with the nearest predicted
 mean. It cannot go beyond the values seen, so it corrects too little where those who leave are
@@ -140,6 +139,23 @@ No auxiliary is dropped for lack of data. Where a regression would have more tha
 for three observations (or more than 64 that vary by visit), distant visits enter through their
 mean. With fewer than ten residual degrees of freedom the slopes get a normal prior. So does a
 category that is seen only among the missing, with a warning. The printout lists each case.
+}
+
+\section{Death, and leaving without a row}{
+
+Nothing is imputed outside \code{follow_up} or, with irregular times, at a visit that has no row. The
+auxiliaries then correct nothing for dying or leaving, whereas in \code{\link[=joint_fit]{joint_fit()}} they do, and the
+estimates can stay near those of \code{\link[=mixed_fit]{mixed_fit()}}. To describe a cohort in which everyone stays,
+leave \code{follow_up} out and, with irregular times, append a row with \code{NA} for each visit that was
+due after a subject's last. For yearly visits up to year 12:
+
+\if{html}{\out{<div class="sourceCode r">}}\preformatted{last <- d[d$year == ave(d$year, d$id, FUN = max), ]
+due <- pmax(floor(12 - last$year), 0)
+added <- last[rep(seq_len(nrow(last)), due), ]
+added$year <- added$year + sequence(due)
+added[c("y", "z")] <- NA
+mi_auxiliary(y ~ year + (year | id), rbind(d, added), auxiliary = ~z)
+}\if{html}{\out{</div>}}
 }
 
 \section{If dropout changes the auxiliary}{

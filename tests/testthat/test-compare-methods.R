@@ -70,3 +70,21 @@ test_that("any named fits are tabulated, and different samples flagged", {
   expect_error(compare_methods(fits = unname(fits)), "own name", class = "auxlong_error")
   expect_error(compare_methods(fits = list(a = "text")), "`a`", class = "auxlong_error")
 })
+
+test_that("each printout says whom it describes, and what it does not correct", {
+  said <- function(x) gsub("\\s+", " ", paste(capture.output(print(x)), collapse = " "))
+  everyone <- "a cohort in which nobody dies"
+  expect_match(said(seeded_comparison(trial)), paste("[^:] Estimates describe", everyone))
+
+  irregular <- suppressWarnings(seeded_comparison(transform(trial, time = time + id / 1000)))
+  dying <- transform(trial, end = 1 + (id %% 4 > 0))
+  dying <- suppressWarnings(seeded_comparison(dying[dying$time <= dying$end, ], follow_up = "end"))
+  for (all in list(irregular, dying)) {
+    expect_match(said(all), paste("Outcome only and Joint model: Estimates describe", everyone))
+    expect_match(said(all), "Multiple imputation: Visits [a-z -]* were not imputed")
+    expect_match(said(all), "Weighting: Estimates describe those still")
+    expect_match(said(all$fits[["Multiple imputation"]]), "no auxiliary corrects for death")
+    for (fit in all$fits[3:4]) expect_no_match(said(fit), everyone)
+  }
+  expect_match(said(compare_methods(fits = dying$fits[2:3])), "leave `follow_up` out")
+})
