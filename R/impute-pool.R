@@ -3,7 +3,7 @@
 
 #' Pool the analyses of the completed data sets
 #' @param analyses List from [analyse_imputed()].
-#' @return List: `estimates`, and the `within`, `between` and `total` covariances.
+#' @return List: `m`, `estimates`, and the `within`, `between` and `total` covariances.
 #' @noRd
 rubin_rules <- function(analyses) {
   m <- ncol(analyses$estimates)
@@ -11,24 +11,32 @@ rubin_rules <- function(analyses) {
   estimates <- rowMeans(each)
   between <- tcrossprod(each - estimates) / (m - 1)
   list(
-    estimates = estimates, within = analyses$within, between = between,
+    m = m, estimates = estimates, within = analyses$within, between = between,
     total = analyses$within + (1 + 1 / m) * between
   )
 }
 
 #' The share of a variance that is due to the missing values
-#' @param within,between Numeric vectors: the variances of some estimates.
-#' @param m Integer: the number of imputations.
+#' @param pooled List with the `within` and `between` covariances and `m`: a fit, or the result of
+#'   `rubin_rules()`.
+#' @param weights Numeric matrix: a row for each contrast.
 #' @noRd
-missing_share <- function(within, between, m) {
-  added <- (1 + 1 / m) * between
-  added / pmax(within + added, .Machine$double.xmin)
+missing_share <- function(pooled, weights) {
+  added <- (1 + 1 / pooled$m) * contrast_variances(pooled$between, weights)
+  added / pmax(contrast_variances(pooled$within, weights) + added, .Machine$double.xmin)
+}
+
+#' @param covariance Numeric matrix.
+#' @inheritParams missing_share
+#' @noRd
+contrast_variances <- function(covariance, weights) {
+  unname(rowSums((weights %*% covariance) * weights))
 }
 
 #' Degrees of freedom of a pooled estimate (Barnard and Rubin 1999)
 #' @param share Numeric vector, from `missing_share()`.
 #' @param complete Numeric vector: the degrees of freedom had nothing been missing.
-#' @inheritParams missing_share
+#' @param m Integer: the number of imputations.
 #' @noRd
 barnard_rubin_df <- function(share, m, complete) {
   1 / (share^2 / (m - 1) + 1 / (reduced_df(complete) * (1 - share)))
@@ -45,9 +53,7 @@ contrast_df.auxlong_mi <- function(fit, weights) { # nolint: object_name_linter.
   if (length(fit$imputed[[1L]]$rows) == 0L) {
     return(complete)
   }
-  variance <- function(covariance) sum(weights * (covariance %*% weights))
-  share <- missing_share(variance(fit$within), variance(fit$between), fit$m)
-  barnard_rubin_df(share, fit$m, complete)
+  barnard_rubin_df(missing_share(fit, rbind(weights)), fit$m, complete)
 }
 
 #' The table of estimates, with what the missing values and the finite m cost each
@@ -58,9 +64,8 @@ contrast_df.auxlong_mi <- function(fit, weights) { # nolint: object_name_linter.
 pooled_table <- function(fit, contrast = NULL, level = 0.95) {
   table <- coefficient_table(fit, contrast, level)
   weights <- contrast_matrix(contrast, names(fit$coefficients))
-  variance <- function(covariance) unname(rowSums((weights %*% covariance) * weights))
-  between <- variance(fit$between)
-  share <- missing_share(variance(fit$within), between, fit$m)
+  between <- contrast_variances(fit$between, weights)
+  share <- missing_share(fit, weights)
   table$fmi <- if (all(between == 0)) share else share + (1 - share) * 2 / (table$df + 3)
   table$mc.error <- sqrt(between / fit$m)
   table
@@ -73,9 +78,9 @@ pooled_table <- function(fit, contrast = NULL, level = 0.95) {
 #' @param analyses The pilot's, as for `rubin_rules()`.
 #' @noRd
 imputations_needed <- function(analyses) {
-  m <- ncol(analyses$estimates)
   pooled <- rubin_rules(analyses)
-  share <- max(0, missing_share(diag(pooled$within), diag(pooled$between), m))
+  m <- pooled$m
+  share <- max(0, missing_share(pooled, diag(nrow(pooled$within))))
   upper <- plogis(qlogis(share) + qnorm(0.975) * sqrt(2 / m))
   max(m, as.integer(ceiling(1 + 0.5 * (upper / 0.05)^2)))
 }

@@ -105,3 +105,25 @@ test_that("a saved fit prints, plots and completes", {
   expect_identical(nrow(ggplot2::layer_data(plot(fit, "chains"))), 2L * 10L * 10L)
   expect_error(plot(seeded_mi(trial), "chains"), "no chains", class = "auxlong_error")
 })
+
+test_that("an analysis that cannot be fitted is refused before anything is drawn", {
+  d <- dropout_trial(60, 41, monotone = FALSE)
+  refused <- function(pattern, ...) {
+    before <- .Random.seed
+    expect_error(mi_auxiliary(data = d, auxiliary = ~z, ...), pattern, class = "auxlong_error")
+    expect_identical(.Random.seed, before)
+  }
+  refused("41 combinations", trial_formula, covariance = "unstructured")
+  refused("no random term", y ~ time, id = "id")
+  refused("ordinal", ordered(sign(round(y))) ~ time + (1 | id), correlation = "independence")
+})
+
+test_that("absent visits get their subject's row of a matrix column", {
+  d <- dropout_trial(60)
+  d$used <- matrix(rnorm(120), 60)[d$id, ]
+  d$spare <- -d$used
+  fit <- seeded_mi(d[!is.na(d$y), ], formula = y ~ time + used + (1 | id), auxiliary = NULL, m = 2)
+  full <- completed(fit)
+  expect_equal(full$used[order(full$id, full$time), ], d$used)
+  expect_equal(full$spare, -full$used)
+})
