@@ -126,9 +126,9 @@ column_list <- function(x) {
 #' @param rows Integer vector: the rows that matter.
 #' @noRd
 absence_columns <- function(columns, rows) {
-  lacking <- Filter(function(column) anyNA(column[rows]), columns)
-  lacking <- lapply(lacking, function(column) 1 * is.na(column))
-  lacking <- lacking[!duplicated(lacking)]
+  lacking <- lapply(Filter(anyNA, columns), is.na)
+  lacking <- Filter(function(absent) any(absent[rows]), lacking[!duplicated(lacking)])
+  lacking <- lapply(lacking, as.double)
   setNames(lacking, paste("no", names(lacking), recycle0 = TRUE))
 }
 

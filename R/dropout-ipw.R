@@ -132,7 +132,7 @@ weighting_job <- function(panel, history, lags) {
   )
 }
 
-#' The columns of the dropout models and of the outcome's regressions; see `bind_blocks()`
+#' The columns of the dropout models and of the outcome's regressions; see `bind_distinct_blocks()`
 #'
 #' The auxiliary terms are `known` before a subject attends, or `fallible`. The `curve` in time is
 #' for the dropout models alone: a regression sees a few visits, too short a stretch to fit it.
@@ -143,7 +143,7 @@ weighting_design <- function(model, panel, history) {
   rows <- which(model$eligible)
   fallible <- term_columns(Filter(is_fallible, model$terms))
   known <- term_columns(Filter(Negate(is_fallible), model$terms))
-  design <- bind_blocks(
+  design <- bind_distinct_blocks(
     covariates = model$covariates, curve = model$curve, past = c(model$history, model$attendance),
     known = known, known_unseen = absence_columns(known, rows),
     fallible = fallible, fallible_unseen = absence_columns(fallible, rows),
@@ -158,11 +158,13 @@ weighting_design <- function(model, panel, history) {
 #' @noRd
 outcome_predictors <- function(model, panel, history) {
   outcome <- panel$outcome
-  if (outcome$family == "poisson") {
+  counts <- outcome$family == "poisson"
+  if (counts) {
     outcome$values <- log(outcome$values + 0.5) - if (is.null(outcome$offset)) 0 else outcome$offset
   }
   past <- c(
-    outcome_history(outcome, panel, model$depth), if (!is.null(history)) model$history,
+    if (counts || !is.null(history)) outcome_history(outcome, panel, model$depth),
+    if (!counts || !is.null(history)) model$history,
     lapply(auxiliary_columns(panel$auxiliaries), function(values) past_of(values, panel)$mean)
   )
   attendance <- c(model$attendance, list(gap = 1 * (model$run > 0)))

@@ -211,6 +211,18 @@ bind_blocks <- function(...) {
   c(list(x = x), split(seq_along(columns), owner))
 }
 
+#' As `bind_blocks()`, but a column that is in several places is stored once, under its first name
+#' @inheritParams bind_blocks
+#' @noRd
+bind_distinct_blocks <- function(...) {
+  blocks <- list(...)
+  columns <- do.call(c, unname(blocks))
+  first_copy <- function(column) Position(function(other) identical(other, column), columns)
+  first <- vapply(columns, first_copy, 0L, USE.NAMES = FALSE)
+  owner <- rep(factor(names(blocks), names(blocks)), lengths(blocks))
+  c(bind_blocks(all = columns[unique(first)])["x"], split(match(first, unique(first)), owner))
+}
+
 #' The fitted hazards of the risk sets, as one vector of coefficients with its covariance
 #' @param fits List of the engine's fits, named as the risk sets are.
 #' @param names Character vector: the names of their columns.
