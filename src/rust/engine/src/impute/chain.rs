@@ -30,7 +30,7 @@ pub struct Imputation {
 ///
 /// 1. forward in time, each variable on those that are complete by then;
 /// 2. rounds of chained equations, each variable on all others;
-/// 3. after those, forward again over the outcomes after dropout, which is where shifts are carried.
+/// 3. after those, forward again over the outcomes after dropout, where shifts are carried.
 ///    It runs without a shift too, so that a shift of zero changes nothing.
 ///
 /// Chained equations need a value in every cell, so they also draw stand-ins outside follow-up.

@@ -33,8 +33,8 @@ pub struct Design {
 }
 
 impl Design {
-    /// Centring, scaling and leaving out the aliased columns usually condition the rest well enough;
-    /// if not, they are made orthonormal. A ridge needs only the first two.
+    /// Centring, scaling and leaving out the aliased columns usually condition the rest well
+    /// enough; if not, they are made orthonormal. A ridge needs only the first two.
     pub fn new(model: &Regression, ridge: bool, workers: &Workers) -> Result<Self> {
         let used = |row: &usize| model.weights.is_none_or(|weights| weights[*row] > 0.0);
         let rows: Vec<usize> = model.rows.iter().copied().filter(used).collect();
