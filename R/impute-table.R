@@ -17,7 +17,8 @@ long_table <- function(panel, data, names = base::names(data)) {
   rows <- long_rows(panel, data)
   added <- which(is.na(panel$row))
   known <- c(panel$id_name, panel$time_name, panel$covariates)
-  responses <- c(list(panel$outcome), panel$auxiliaries)
+  varies <- function(auxiliary) !is.null(auxiliary_series(auxiliary, panel)$visits)
+  responses <- c(list(panel$outcome), if (length(added)) Filter(varies, panel$auxiliaries))
   measured <- unlist(lapply(responses, function(response) all.vars(response$expression)[1L]))
   columns <- lapply(setNames(nm = names), function(name) {
     column <- .subset2(data, name)

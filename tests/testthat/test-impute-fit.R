@@ -127,3 +127,9 @@ test_that("absent visits get their subject's row of a matrix column", {
   expect_equal(full$used[order(full$id, full$time), ], d$used)
   expect_equal(full$spare, -full$used)
 })
+
+test_that("absent visits get an auxiliary that is constant within subjects", {
+  d <- transform(dropout_trial(60), born = rnorm(60)[id])
+  full <- completed(seeded_mi(d[!is.na(d$y) | d$id > 30, ], auxiliary = ~born, m = 2))
+  expect_equal(full$born[order(full$id, full$time)], d$born)
+})
