@@ -126,9 +126,9 @@ column_list <- function(x) {
 #' @param rows Integer vector: the rows that matter.
 #' @noRd
 absence_columns <- function(columns, rows) {
-  lacking <- Filter(function(column) anyNA(column[rows]), columns)
-  lacking <- lapply(lacking, function(column) 1 * is.na(column))
-  lacking <- lacking[!duplicated(lacking)]
+  lacking <- lapply(Filter(anyNA, columns), is.na)
+  lacking <- Filter(function(absent) any(absent[rows]), lacking[!duplicated(lacking)])
+  lacking <- lapply(lacking, as.double)
   setNames(lacking, paste("no", names(lacking), recycle0 = TRUE))
 }
 
@@ -139,9 +139,14 @@ absence_columns <- function(columns, rows) {
 #' @inheritParams absence_columns
 #' @noRd
 spline_columns <- function(values, knots, name, rows = seq_along(values)) {
-  known <- if (knots > 0L) sort.int(values[rows], method = "quick")
-  limits <- known[c(1L, length(known))]
-  at <- unique(known[ceiling(length(known) * seq_len(knots) / (knots + 1))])
+  if (knots == 0L) {
+    return(list())
+  }
+  known <- values[rows]
+  if (anyNA(known)) known <- known[!is.na(known)]
+  ranks <- ceiling(length(known) * seq_len(knots) / (knots + 1))
+  limits <- range(known)
+  at <- unique(sort.int(known, partial = unique(ranks))[ranks])
   at <- at[at > limits[1L] & at < limits[2L]]
   if (!length(at)) {
     return(list())

@@ -21,10 +21,12 @@
 #' @section Double robustness:
 #' By default each outcome is also predicted from the past, by a sequence of regressions that goes
 #' back from its visit (Bang and Robins 2005), and only the errors of prediction are weighted. The
-#' regressions have the outcome's link, the columns of the dropout model, the default history, and
-#' the later values of any auxiliary that is always seen. The estimate is consistent if either the
-#' dropout model or these regressions are right, and is usually far more precise than plain
-#' weighting.
+#' regressions have the outcome's link and covariates, the default history, and the dropout model's
+#' auxiliary terms. They use no auxiliary from after the visit at which a subject drops out, so
+#' dropout may change its later values, as stopping treatment does. The estimate is consistent if
+#' either the dropout model or these regressions are right, and is usually far more precise than
+#' plain weighting. Where a missed visit is unlike all that were seen, as at the end of a spline,
+#' its prediction is shrunk towards the plainly weighted fit.
 #'
 #' The standard errors are the sandwich of all the estimating equations together, so they allow for
 #' estimating the weights and the regressions. Each visit's part in those fits is corrected for its
@@ -34,8 +36,12 @@
 #' * Everyone must have a fair chance of being seen. A warning says when a few subjects dominate:
 #'   when, at some visit, the effective sample size is under 70% of the outcomes seen. Intervals are
 #'   then too short, above all under plain weighting; prefer [joint_fit()] or [mi_auxiliary()].
+#' * Other warnings say when a visit's weights add up to under 90% of its planned outcomes, by more
+#'   than chance, and when a group of ten or more, such as an arm, has no outcome at a visit.
 #' * With irregular times the estimates describe the rows that exist. Whether a later row exists
 #'   (or, given `follow_up`, how long follow-up lasts) is taken to say nothing more about a miss.
+#'   To correct for leaving the study too, append a row with `NA` for each visit that was due
+#'   afterwards, as shown under [mi_auxiliary()].
 #' * Ordinal outcomes are not available. At most 50 million pairs of an outcome and an earlier visit
 #'   can be regressed.
 #'
@@ -90,13 +96,13 @@ fit_ipw_panel <- function(panel, history = NULL, lags = 0:1, doubly_robust = TRU
   groups <- job$stages[[length(job$stages)]]$groups
   tested <- Filter(length, setNames(solution$hazards, names(groups))[job$tested])
   summary <- weight_summary(solution$weights, panel)
-  doubt <- weight_doubt(summary, solution$weights, panel)
-  if (length(doubt)) warn(doubt)
+  doubts <- weight_doubts(summary, solution$weights, panel)
+  for (doubt in doubts) warn(doubt)
   new_gee_fit("auxlong_ipw", solution$fit, panel, call,
     correlation = "independence", df = Inf, doubly_robust = doubly_robust,
     weights = solution$weights, weight_summary = summary,
     dropout = if (length(tested)) combine_hazards(tested, colnames(job$x)[groups[[1L]]$columns]),
-    notes = c(doubt, job$notes, weight_notes(solution$weights, panel))
+    notes = c(doubts, job$notes, weight_notes(solution$weights, panel))
   )
 }
 
@@ -126,9 +132,10 @@ weighting_job <- function(panel, history, lags) {
   )
 }
 
-#' The columns of the dropout models and of the outcome's regressions; see `bind_blocks()`
+#' The columns of the dropout models and of the outcome's regressions; see `bind_distinct_blocks()`
 #'
-#' The auxiliary terms are `known` before a subject attends, or `fallible`.
+#' The auxiliary terms are `known` before a subject attends, or `fallible`. The `curve` in time is
+#' for the dropout models alone: a regression sees a few visits, too short a stretch to fit it.
 #' @param model List from `dropout_model()`.
 #' @inheritParams dropout_model
 #' @noRd
@@ -136,13 +143,13 @@ weighting_design <- function(model, panel, history) {
   rows <- which(model$eligible)
   fallible <- term_columns(Filter(is_fallible, model$terms))
   known <- term_columns(Filter(Negate(is_fallible), model$terms))
-  design <- bind_blocks(
-    covariates = model$covariates, past = c(model$history, model$attendance),
+  design <- bind_distinct_blocks(
+    covariates = model$covariates, curve = model$curve, past = c(model$history, model$attendance),
     known = known, known_unseen = absence_columns(known, rows),
     fallible = fallible, fallible_unseen = absence_columns(fallible, rows),
-    predictors = outcome_predictors(model, panel, history), ahead = predictors_ahead(panel)
+    predictors = outcome_predictors(model, panel, history), ahead = column_list(panel$outcome$x)
   )
-  design$null <- c(design$covariates, design$past)
+  design$null <- c(design$covariates, design$curve, design$past)
   design
 }
 
@@ -151,25 +158,17 @@ weighting_design <- function(model, panel, history) {
 #' @noRd
 outcome_predictors <- function(model, panel, history) {
   outcome <- panel$outcome
-  if (outcome$family == "poisson") {
+  counts <- outcome$family == "poisson"
+  if (counts) {
     outcome$values <- log(outcome$values + 0.5) - if (is.null(outcome$offset)) 0 else outcome$offset
   }
   past <- c(
-    outcome_history(outcome, panel, model$depth), if (!is.null(history)) model$history,
+    if (counts || !is.null(history)) outcome_history(outcome, panel, model$depth),
+    if (!counts || !is.null(history)) model$history,
     lapply(auxiliary_columns(panel$auxiliaries), function(values) past_of(values, panel)$mean)
   )
   attendance <- c(model$attendance, list(gap = 1 * (model$run > 0)))
   c(past, absence_columns(past, which(model$eligible)), attendance)
-}
-
-#' What is known of a visit whether or not it is attended: its covariates, and the value and the
-#' subject's mean of each auxiliary that is always seen
-#' @inheritParams dropout_model
-#' @noRd
-predictors_ahead <- function(panel) {
-  always <- auxiliary_columns(Filter(function(one) !anyNA(one$values), panel$auxiliaries))
-  subject_mean <- function(values) (rowsum(values, panel$subject) / panel$sizes)[panel$subject]
-  c(column_list(panel$outcome$x), always, lapply(always, subject_mean))
 }
 
 #' Auxiliaries as one list of columns

@@ -89,10 +89,12 @@ auxiliary can correct nothing at such a visit.
 
 By default each outcome is also predicted from the past, by a sequence of regressions that goes
 back from its visit (Bang and Robins 2005), and only the errors of prediction are weighted. The
-regressions have the outcome's link, the columns of the dropout model, the default history, and
-the later values of any auxiliary that is always seen. The estimate is consistent if either the
-dropout model or these regressions are right, and is usually far more precise than plain
-weighting.
+regressions have the outcome's link and covariates, the default history, and the dropout model's
+auxiliary terms. They use no auxiliary from after the visit at which a subject drops out, so
+dropout may change its later values, as stopping treatment does. The estimate is consistent if
+either the dropout model or these regressions are right, and is usually far more precise than
+plain weighting. Where a missed visit is unlike all that were seen, as at the end of a spline,
+its prediction is shrunk towards the plainly weighted fit.
 
 The standard errors are the sandwich of all the estimating equations together, so they allow for
 estimating the weights and the regressions. Each visit's part in those fits is corrected for its
@@ -105,8 +107,12 @@ leverage, which brings them close to the jackknife's.
 \item Everyone must have a fair chance of being seen. A warning says when a few subjects dominate:
 when, at some visit, the effective sample size is under 70\% of the outcomes seen. Intervals are
 then too short, above all under plain weighting; prefer \code{\link[=joint_fit]{joint_fit()}} or \code{\link[=mi_auxiliary]{mi_auxiliary()}}.
+\item Other warnings say when a visit's weights add up to under 90\% of its planned outcomes, by more
+than chance, and when a group of ten or more, such as an arm, has no outcome at a visit.
 \item With irregular times the estimates describe the rows that exist. Whether a later row exists
 (or, given \code{follow_up}, how long follow-up lasts) is taken to say nothing more about a miss.
+To correct for leaving the study too, append a row with \code{NA} for each visit that was due
+afterwards, as shown under \code{\link[=mi_auxiliary]{mi_auxiliary()}}.
 \item Ordinal outcomes are not available. At most 50 million pairs of an outcome and an earlier visit
 can be regressed.
 }
