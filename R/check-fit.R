@@ -47,7 +47,7 @@ check_fit <- function(fit, replicates = NULL) {
   checked <- list(
     normality = normality_table(samples), quantiles = lapply(samples, normal_quantiles),
     skew = describe_skew(fit$panel), association = association_table(fit, replicates),
-    richer = richer_tests(fit), format_version = 1L
+    richer = richer_tests(fit), accounting = describe_rows(fit$panel), format_version = 1L
   )
   checked$problems <- check_problems(checked)
   structure(checked, class = "auxlong_check")
@@ -87,6 +87,7 @@ print.auxlong_check <- function(x, ...) {
     print(table[setdiff(names(table), c("flagged", hidden))], digits = 3L, row.names = FALSE)
     cat("\n")
   }
+  say(x$accounting, "\n")
   shapes <- x$normality
   shapes[c("skewness", "kurtosis")] <- round(shapes[c("skewness", "kurtosis")], 2L)
   show("Normality (both are 0 for a normal variable)", shapes, "verdict")

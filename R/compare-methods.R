@@ -62,6 +62,7 @@ compare_methods <- function(formula, data, auxiliary = NULL, family = NULL, auxi
   settings <- imputation_settings(m)
   analysis <- analysis_model(covariance, nodes = nodes)
   if (!is.null(association)) check_choice(association, "association", associations)
+  if (missing(data)) data <- data_around(formula, list(auxiliary, id, time, follow_up))
   panel <- new_panel(formula, data, auxiliary, family, auxiliary_family,
     id = id, time = time, schedule = schedule, follow_up = follow_up, strict = TRUE
   )

@@ -37,6 +37,7 @@ gee_fit <- function(formula, data, auxiliary = NULL, family = NULL, auxiliary_fa
                     id = NULL, time = NULL, schedule = NULL, follow_up = NULL,
                     correlation = "independence", weights = NULL, small_sample = FALSE) {
   call <- named_call(match.call(), "gee_fit")
+  if (missing(data)) data <- data_around(formula, list(id, time, follow_up, substitute(weights)))
   panel <- new_panel(formula, data,
     family = family, id = id, time = time, schedule = schedule, follow_up = follow_up
   )

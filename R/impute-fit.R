@@ -122,6 +122,9 @@ mi_auxiliary <- function(formula, data, auxiliary = NULL, family = NULL, auxilia
   if (!is.null(subset) && (missing(delta) || is.null(delta))) {
     abort("`subset` only says whose outcomes `delta` shifts. To analyse fewer rows, filter `data`.")
   }
+  if (missing(data)) {
+    data <- data_around(formula, list(auxiliary, id, time, follow_up, subset$expression))
+  }
   panel <- new_panel(formula, data, auxiliary, family, auxiliary_family,
     id = id, time = time, schedule = schedule, follow_up = follow_up, strict = TRUE
   )

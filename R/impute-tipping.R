@@ -63,7 +63,7 @@ tipping_point <- function(fit, term = NULL, delta = NULL, subset = NULL, contras
     term = table$term[1L], level = level, m = fit$m, shifted = sum(direction != 0),
     subset = if (is.language(subset$expression)) deparse1(subset$expression),
     scale = delta_scale(fit$panel$outcome), gaps = fit$imputer$gaps, carry = fit$imputer$carry,
-    on_top = !is.null(fit$imputer$shift), format_version = 1L
+    on_top = !is.null(fit$imputer$shift), accounting = describe_rows(fit$panel), format_version = 1L
   ))
 }
 
@@ -159,6 +159,7 @@ conclusion_changes <- function(table, row_at) {
 #' @export
 print.auxlong_tipping <- function(x, digits = 4L, ...) {
   say("Tipping point analysis of ", x$term)
+  say(x$accounting)
   say(
     "delta is added to ", counted(x$shifted, "imputed outcome"), if (!x$gaps) " after dropout",
     if (!is.null(x$subset)) paste0(" in the subset ", x$subset), ", ", x$scale,

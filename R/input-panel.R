@@ -24,7 +24,7 @@
 new_panel <- function(formula, data, auxiliary = NULL, family = NULL, auxiliary_family = NULL,
                       id = NULL, time = NULL, schedule = NULL, follow_up = NULL, keep = NULL,
                       strict = !is.null(time) || !is.null(auxiliary) || !is.null(schedule)) {
-  if (missing(formula)) abort("`formula` must be given, as in `y ~ time + (1 | id)`.")
+  if (missing(formula)) refuse_no_formula()
   if (missing(data)) data <- data_around(formula, list(auxiliary, id, time, follow_up, keep))
   request <- panel_request(formula, data, auxiliary, id, time, follow_up, keep)
   request$families <- c(

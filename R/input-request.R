@@ -36,6 +36,7 @@ panel_request <- function(formula, data, auxiliary, id, time, follow_up, keep) {
 #' @param arguments List of the other arguments that name columns: strings, formulas, or lists.
 #' @noRd
 data_around <- function(formula, arguments) {
+  if (missing(formula)) refuse_no_formula()
   model <- parse_model(formula)
   names_in <- function(item) {
     if (is.list(item)) item <- unlist(lapply(item, names_in))
@@ -47,6 +48,9 @@ data_around <- function(formula, arguments) {
   if (rows == 0L) abort("`data` must be given: a data frame with a row per subject and visit.")
   as_table(Filter(function(value) NROW(value) == rows, values))
 }
+
+#' @noRd
+refuse_no_formula <- function() abort("`formula` must be given, as in `y ~ time + (1 | id)`.")
 
 #' The name of the subject column, on which `id` and every random term must agree
 #' @param id String or `NULL`.

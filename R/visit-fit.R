@@ -83,7 +83,7 @@ visit_fit <- function(formula, data, time = NULL, times = NULL, follow_up = NULL
 #' on the subject effects; `summary()` adds the visit model. `plot()` draws both sets of
 #' coefficients with their intervals. A joint fit also has `logLik()` (of outcomes and visits), and
 #' `predict()`, `fitted()`, `residuals()`, `ranef()`, `VarCorr()` and `sigma()` for the outcome, as
-#' [mixed_fit()] has. A weighted fit has `weights()`, one for each visit in the order of the data.
+#' [mixed_fit()] has. A weighted fit has `weights()`, one for each row of the data.
 #' @inheritParams auxlong_fit
 #' @param x,object A result of [visit_fit()].
 #' @param digits Significant digits.
@@ -192,7 +192,7 @@ residuals.auxlong_visit_joint <- function(object, ...) residuals(object$outcome,
 
 #' @rdname print.auxlong_visit
 #' @export
-weights.auxlong_visit_weighted <- function(object, ...) object$weights
+weights.auxlong_visit_weighted <- function(object, ...) in_user_order(object$weights, object$panel)
 
 #' @rdname print.auxlong_visit
 #' @export

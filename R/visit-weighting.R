@@ -25,7 +25,8 @@ fit_visits_weighted <- function(record, call) {
   new_fit(
     c("auxlong_visit_weighted", "auxlong_visit"), setNames(fit$coefficients, terms), fit$covariance,
     record$panel, call, fit$converged,
-    weights = fit$weights[order(record$panel$row[record$row])], problems = problems,
+    weights = replace(numeric(length(record$panel$row)), record$row, fit$weights),
+    problems = problems,
     visit_model = wald_table(colnames(risk$x), fit$intensity, sqrt(diag(fit$intensity_covariance))),
     ignoring = wald_table(terms, unweighted$coefficients, sqrt(diag(unweighted$covariance))),
     notes = describe_visit_weights(fit$weights),

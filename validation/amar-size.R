@@ -1,12 +1,8 @@
 # The size of amar_test(): how often it rejects at the 5% level when the data are missing at random.
 # Rscript validation/amar-size.R [replicates] [patterns of the settings' names]
-#
-# Each setting has its own seed, and with 2,000 replicates replaces its row of the results.
 
-library(auxlong)
+source("validation/designs/results.R")
 source("validation/designs/mar.R")
-arguments <- commandArgs(TRUE)
-replicates <- if (length(arguments)) as.integer(arguments[1L]) else 2000L
 
 # nolint start: object_usage_linter. The design's functions are sourced above.
 #' A setting: a function that simulates one study and tests it
@@ -81,13 +77,11 @@ settings <- list(
     change = function(data) transform(data, z = exp(0.7 * z))
   )
 )
-patterns <- if (length(arguments) > 1L) arguments[-1L] else ""
-chosen <- unique(unlist(lapply(patterns, grep, names(settings), value = TRUE)))
 
 #' The table's row for one setting: the mean number of events, and percentages
 #' @param name String.
-run_setting <- function(name) {
-  set.seed(1)
+#' @param replicates Integer.
+run_setting <- function(name, replicates) {
   runs <- replicate(replicates, {
     test <- tryCatch(suppressWarnings(settings[[name]]()), auxlong_error = function(failure) NULL)
     if (is.null(test)) {
@@ -104,11 +98,4 @@ run_setting <- function(name) {
   data.frame(setting = name, as.list(rates), failures = sum(is.na(runs[1L, ])))
 }
 
-path <- "validation/results/amar-size.csv"
-results <- if (replicates == 2000L && file.exists(path)) read.csv(path)
-for (name in chosen) {
-  results <- rbind(results[results$setting != name, ], run_setting(name))
-  results <- results[order(match(results$setting, names(settings))), ]
-  if (replicates == 2000L) write.csv(results, path, row.names = FALSE)
-}
-print(results, row.names = FALSE)
+run_designs(names(settings), run_setting, 2000L, "amar-size.csv")

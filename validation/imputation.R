@@ -1,16 +1,13 @@
 # Bias and coverage of mi_auxiliary() under A-MAR, for the coefficient of time.
-# Rscript validation/imputation.R [replicates] [pattern of the designs' names]
+# Rscript validation/imputation.R [replicates] [patterns of the designs' names]
 #
 # The target is the mean estimate of the same analysis on the complete data. A cell passes if its
 # bias is within three Monte Carlo errors plus 5% of the outcome-only bias, and its coverage is 93
 # to 97%. To save time there are five imputations and five rounds of chained equations.
 
-library(auxlong)
+source("validation/designs/results.R")
 source("validation/designs/amar.R")
-arguments <- commandArgs(TRUE)
-replicates <- if (length(arguments)) as.integer(arguments[1L]) else 1000L
 subjects <- 300L
-results <- "validation/results/imputation.csv"
 
 #' A design
 #' @param outcome,visits,monotone As in `simulate_amar()`.
@@ -30,13 +27,6 @@ design <- function(outcome, visits, monotone, methods = "auto", variant = NULL, 
 
 irregular <- function(data) transform(data, time = time + runif(nrow(data), -0.09, 0.09))
 
-# Besides the gaps, 5% leave at each visit after the first, and their auxiliary goes with them.
-leavers <- function(data) {
-  gone <- round(5 * data$time) > rgeom(max(data$id), 0.05)[data$id]
-  data[gone, c("y", "z")] <- NA
-  data
-}
-
 grid <- expand.grid(
   monotone = c(TRUE, FALSE), outcome = c("gaussian", "binary", "count", "ordinal"),
   visits = c(2L, 6L), stringsAsFactors = FALSE
@@ -54,7 +44,7 @@ designs <- c(unname(Map(design, grid$outcome, grid$visits, grid$monotone)), list
   design("count", 6L, FALSE, variant = "irregular", change = irregular),
   design("ordinal", 6L, FALSE, variant = "irregular", change = irregular)
 ))
-if (length(arguments) > 1L) designs <- Filter(function(d) grepl(arguments[2L], d$name), designs)
+names(designs) <- vapply(designs, `[[`, "", "name")
 
 #' One replicate: the estimate, its standard error and interval, for each way of analysing it
 #' @param design List from `design()`.
@@ -72,29 +62,21 @@ run_replicate <- function(design) {
 }
 
 #' The table's rows for one design
-#' @inheritParams run_replicate
-run_design <- function(design) {
-  set.seed(1)
-  runs <- replicate(replicates, run_replicate(design))
+#' @param name String.
+#' @param replicates Integer.
+run_design <- function(name, replicates) {
+  runs <- replicate(replicates, run_replicate(designs[[name]]))
   limit <- mean(runs[1L, 1L, ])
-  across <- function(values, summary = mean) apply(values, 2L, summary)[-(1:2)]
-  outcome_only <- mean(runs[1L, 2L, ]) - limit
-  estimates <- runs[1L, , , drop = FALSE]
-  table <- data.frame(
-    design = design$name, method = design$methods, replicates, outcome_only,
-    bias = across(estimates) - limit, sd = across(estimates, sd),
-    mean_se = across(runs[2L, , , drop = FALSE]),
-    coverage = 100 * across(runs[3L, , , drop = FALSE] < limit & runs[4L, , , drop = FALSE] > limit)
-  )
-  table$allowed <- 3 * table$sd / sqrt(replicates) + 0.05 * abs(outcome_only)
-  table$passes <- abs(table$bias) <= table$allowed & abs(table$coverage - 95) <= 2 + 1e-9
-  rapply(table, round, "numeric", how = "replace", digits = 4L)
+  bias <- rowMeans(runs[1L, , ]) - limit
+  spread <- apply(runs[1L, , ], 1L, sd)
+  coverage <- 100 * rowMeans(runs[3L, , ] < limit & runs[4L, , ] > limit)
+  allowed <- 3 * spread / sqrt(replicates) + 0.05 * abs(bias[[2L]])
+  data.frame(
+    design = name, method = c("", "", designs[[name]]$methods), outcome_only = bias[[2L]], bias,
+    allowed, sd = spread, mean_se = rowMeans(runs[2L, , ]), coverage,
+    complete_coverage = coverage[[1L]], row.names = NULL,
+    passes = abs(bias) <= allowed & abs(coverage - 95) <= 2 + 1e-9
+  )[-(1:2), ]
 }
 
-# Each design's rows are saved as they come, and replace its earlier ones.
-for (each in designs) {
-  rows <- run_design(each)
-  print(rows, row.names = FALSE, digits = 3L)
-  saved <- if (file.exists(results)) read.csv(results)
-  write.csv(rbind(saved[saved$design != each$name, ], rows), results, row.names = FALSE)
-}
+run_designs(names(designs), run_design, 1000L, "imputation.csv")

@@ -1,17 +1,9 @@
 # Figures 2 to 4 of McCulloch, Neuhaus and Olin (2016), with visit_fit() added.
-# Rscript validation/mcculloch.R [figures] [replicates] [replicates of visit_fit] [workers]
-# The defaults are 234, 500, the same, and 1. The rows of the figures run replace those in the file.
-# With a folder in AUXLONG_CHECKPOINTS, a later run resumes an earlier one or adds replicates.
-
-library(auxlong)
-argument <- function(at, default) {
-  if (length(commandArgs(TRUE)) < at) default else as.integer(commandArgs(TRUE)[at])
-}
-checkpoints <- Sys.getenv("AUXLONG_CHECKPOINTS")
-figures <- as.integer(strsplit(as.character(argument(1, 234)), "")[[1]])
-replicates <- argument(2, 500)
-joint_replicates <- argument(3, replicates)
-if (argument(4, 1) > 1) future::plan(future::multisession, workers = argument(4, 1))
+#   Rscript validation/mcculloch.R [replicates] [workers] [figure ...]
+# The rows of the figures that are run replace those in the file.
+usual_replicates <- 500L
+source("validation/designs/study.R")
+figures <- if (length(study_arguments) > 2L) study_arguments[-(1:2)] else 2:4
 
 linear <- y ~ time * group + (time | id)
 quadratic <- y ~ time * group + I(time^2) + (time | id)
@@ -50,16 +42,11 @@ run_figure <- function(figure, covariance = 0.5) {
   family <- design$family
   times <- design$times
   scenarios <- lapply(spec$strengths, function(x) c(list(process = spec$process(x)), design))
-  study <- function(methods, replicates) {
-    seconds <- system.time(study <- run_study(simulate_visits,
-      scenarios = setNames(scenarios, spec$strengths), methods = methods,
-      truth = setNames(lines[[1]]$truth, lines[[1]]$term), replicates = replicates, seed = figure,
-      common_numbers = TRUE,
-      checkpoint = if (nzchar(checkpoints)) file.path(checkpoints, figure, names(methods)[1])
-    ))
-    message("Figure ", figure, ", ", toString(names(methods)), ": ", round(seconds[[3]]), " s")
-    print(table(substr(study$conditions$message, 1, 70)))
-    summary(study)
+  study <- function(methods) {
+    named_study(paste("figure", figure, names(methods)[1]), simulate_visits,
+      setNames(scenarios, spec$strengths), methods, setNames(lines[[1]]$truth, lines[[1]]$term),
+      seed = figure, common_numbers = TRUE
+    )
   }
   usual <- list(
     "mixed model" = function(d) mixed_fit(model, d, family = family, reml = FALSE),
@@ -70,22 +57,15 @@ run_figure <- function(figure, covariance = 0.5) {
   joint <- list(visit_fit = function(d) {
     visit_fit(model, d, times = times, visits = ~ time * group, family = family)
   })
-  results <- study(usual, replicates)
-  if (joint_replicates > 0) results <- rbind(results, study(joint, joint_replicates))
+  results <- rbind(study(usual), study(joint))
   results$strength <- as.numeric(as.character(results$scenario))
   results <- merge(results, do.call(rbind, lines)[c("strength", "term", "theory")], sort = FALSE)
   cbind(figure = figure, setting = paste("sigma01 =", covariance), results)
 }
 
 results <- do.call(rbind, lapply(figures, run_figure))
-numbers <- vapply(results, is.double, NA)
-results[numbers] <- round(results[numbers], 4)
-shown <- c("figure", "strength", "method", "term", "theory", "bias", "coverage", "failures")
-print(results[shown], digits = 3, row.names = FALSE)
-
-file <- "inst/extdata/mcculloch-figures.csv"
-if (file.exists(file)) {
-  earlier <- read.csv(file)
-  results <- rbind(earlier[!earlier$figure %in% figures, ], results)
-}
-write.csv(results[order(results$figure, results$strength), ], file, row.names = FALSE)
+earlier <- read.csv("inst/extdata/mcculloch-figures.csv")
+results <- rbind(earlier[!earlier$figure %in% figures, ], results)
+publish(results[order(results$figure, results$strength), ], "mcculloch-figures.csv", c(
+  "figure", "strength", "method", "term", "theory", "bias", "coverage", "failures"
+))

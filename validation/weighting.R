@@ -1,13 +1,11 @@
 # Bias and coverage of ipw_fit() under A-MAR, against the limit of the complete-data GEE.
-# Rscript validation/weighting.R [replicates] [pattern of the designs' names]
+# Rscript validation/weighting.R [replicates] [patterns of the designs' names]
 #
 # A cell passes if its bias is within three Monte Carlo errors plus 5% of the bias of the unweighted
 # GEE, and its coverage is 93 to 97%. The coefficient is that of time.
 
-library(auxlong)
+source("validation/designs/results.R")
 source("validation/designs/amar.R")
-arguments <- commandArgs(TRUE)
-replicates <- if (length(arguments)) as.integer(arguments[1L]) else 1000L
 
 # nolint start: object_usage_linter. The designs' functions are sourced above.
 #' A design: a function of the number of subjects that simulates it, and its analysis model
@@ -37,13 +35,6 @@ irregular <- function(data) {
   data
 }
 
-# Besides the gaps, 5% leave at each visit after the first, and their auxiliary goes with them.
-leavers <- function(data) {
-  gone <- round(5 * data$time) > rgeom(max(data$id), 0.05)[data$id]
-  data[gone, c("y", "z")] <- NA
-  data
-}
-
 grid <- expand.grid(
   monotone = c(TRUE, FALSE), visits = c(2L, 6L), outcome = c("gaussian", "binary", "count"),
   stringsAsFactors = FALSE
@@ -58,7 +49,6 @@ designs <- c(designs, list(
   "gaussian, gaps and leavers" = trial("gaussian", monotone = FALSE, change = leavers),
   "paper, weak" = paper(0.1), "paper, strong" = paper(0.5)
 ))
-if (length(arguments) > 1L) designs <- designs[grepl(arguments[2L], names(designs))]
 
 #' The estimate, its standard error, and whether the weights were warned of
 #' @param fit An unevaluated call of a fit.
@@ -73,12 +63,12 @@ slope <- function(fit) {
 
 #' The table's rows for one design
 #' @param name String.
-run_design <- function(name) {
+#' @param replicates Integer.
+run_design <- function(name, replicates) {
   design <- designs[[name]]
   fit <- function(method, data, ...) {
     slope(method(design$formula, data, family = design$family, ...))
   }
-  set.seed(1)
   complete <- design$simulate(4e5)
   complete$y <- complete$y_complete
   limit <- fit(gee_fit, complete)[1L]
@@ -98,10 +88,4 @@ run_design <- function(name) {
   )[-1L, ]
 }
 
-results <- NULL
-for (name in names(designs)) {
-  results <- rbind(results, run_design(name))
-  results[3:9] <- round(results[3:9], 4L)
-  if (!length(arguments)) write.csv(results, "validation/results/weighting.csv", row.names = FALSE)
-}
-print(results, row.names = FALSE, width = 130L)
+run_designs(names(designs), run_design, 1000L, "weighting.csv")

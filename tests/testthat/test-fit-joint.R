@@ -222,3 +222,37 @@ test_that("a shared model finds the auxiliary's variance where the outcome has l
   })
   expect_gt(min(gains), -0.01)
 })
+
+test_that("four incomplete Gaussian auxiliaries have the multivariate normal likelihood", {
+  set.seed(21)
+  d <- mixed_cohort(80, missing = 0.3)
+  names <- c("y", "a", "b", "c", "e")
+  for (name in names[-1L]) {
+    d[[name]] <- d$gauss + rnorm(80)[d$id] + rnorm(nrow(d))
+    d <- with_gaps(d, name, 0.2)
+  }
+  fit <- joint_fit(y ~ time + (1 | id), d, lapply(names[-1L], reformulate, termlabels = "time"))
+  solution <- fit$solution
+  covariance <- function(kind) {
+    at <- solution$kind == kind
+    pairs <- cbind(solution$response[at], solution$source[at])
+    replace(diag(5), rbind(pairs, pairs[, 2:1]), solution$estimates[at])
+  }
+  beta <- matrix(solution$estimates[solution$kind == "coefficient"], 2L)
+  v <- covariance("effect_covariance") %x% matrix(1, 3, 3) +
+    covariance("error_covariance") %x% diag(3)
+  logliks <- vapply(split(d, d$id), function(own) {
+    residual <- c(as.matrix(own[names]) - cbind(1, own$time) %*% beta)
+    seen <- !is.na(residual)
+    root <- chol(v[seen, seen])
+    sum(dnorm(backsolve(root, residual[seen], transpose = TRUE), log = TRUE) - log(diag(root)))
+  }, 0)
+  expect_true(fit$converged)
+  expect_equal(c(logLik(fit)), sum(logliks), tolerance = 1e-9)
+})
+
+test_that("flexible time is the natural spline of ns(), beyond the knots too", {
+  time <- c(-2, 0, 0.3, 1.7, 4, 9)
+  expected <- splines::ns(time, knots = c(1, 2.5), Boundary.knots = c(0, 4))
+  expect_equal(c(clock_column(list(knots = c(0, 1, 2.5, 4)), time)), c(expected))
+})

@@ -220,3 +220,13 @@ test_that("saved fits print and predict in a new process, which loads little and
 test_that("citation() gives the package and both papers", {
   expect_match(printed_text(utils::citation("auxlong")), "auxlong.*Wang.*McCulloch")
 })
+
+test_that("every method finds its columns inside with()", {
+  for (method in list(gee_fit, amar_test, joint_fit, mi_auxiliary, ipw_fit, compare_methods)) {
+    set.seed(1)
+    expected <- tidy(method(fcsrt ~ year + (1 | id), dementia, ~cdr))
+    set.seed(1)
+    expect_equal(tidy(with(dementia, method(fcsrt ~ year + (1 | id), auxiliary = ~cdr))), expected)
+    expect_error(method(auxiliary = ~cdr), "`formula` must be given", class = "auxlong_error")
+  }
+})

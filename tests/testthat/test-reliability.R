@@ -1,5 +1,6 @@
 test_that("random calls, valid and malformed, give a finite result or an auxlong_error", {
-  outcomes <- vapply(1:150, fuzz_outcome, "")
+  # The later seeds once failed.
+  outcomes <- vapply(c(1:150, 2289L, 5787L), fuzz_outcome, "")
   expect_identical(setdiff(outcomes, c("result", "refused")), character())
   expect_gt(sum(outcomes == "result"), 25L)
 })
@@ -63,4 +64,30 @@ test_that("the bridge survives gctorture()", {
   tortured <- .Call(wrap__run_task, "fit_mixed", job, 2L, FALSE, FALSE)
   gctorture(FALSE)
   expect_identical(tortured$value, expected)
+})
+
+test_that("a time limit stops a long fit with R's own error", {
+  skip_on_cran()
+  set.seed(6)
+  data <- simulate_dropout(5000, "binary", times = 0:5)
+  limited <- function() {
+    withr::defer(setTimeLimit())
+    setTimeLimit(elapsed = 0.3)
+    mixed_fit(z ~ time + (time | id), data, binomial(), nodes = 200)
+  }
+  expect_error(limited(), gettext("reached elapsed time limit", domain = "R"))
+})
+
+test_that("models past a stated limit are refused before they are examined", {
+  set.seed(7)
+  data <- simulate_dropout(100, times = 0:49)
+  refused <- function(call, limit) expect_error(call, limit, class = "auxlong_error")
+  refused(mixed_fit(z > 0 ~ time + (factor(time) | id), data), "50 quadrature dimensions")
+  refused(mixed_fit(z ~ time + (factor(time) | id), data), "50 subject effects")
+  refused(joint_fit(y ~ time + (1 | id), data, z ~ time + (factor(time) | id)), "limit is 18")
+  model <- y_complete ~ time + (1 | id)
+  refused(joint_fit(model, data, ~z, association = "unstructured"), "cover 100 combinations")
+  names <- paste0("z", 1:9)
+  data[names] <- lapply(names, function(name) ifelse(runif(5000) < 0.5, NA, rnorm(5000)))
+  refused(joint_fit(model, data, reformulate(names)), "512 different combinations")
 })

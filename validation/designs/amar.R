@@ -85,3 +85,11 @@ amar_misses <- function(score, pull, monotone) {
   }
   missed
 }
+
+#' Besides the gaps, 5% leave at each visit after the first, and their auxiliary goes with them
+#' @param data Data frame from `simulate_amar()`, with six visits.
+leavers <- function(data) {
+  gone <- round(5 * data$time) > rgeom(max(data$id), 0.05)[data$id]
+  data[gone, c("y", "z")] <- NA
+  data
+}

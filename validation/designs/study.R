@@ -5,7 +5,7 @@ library(auxlong)
 options(width = 150L)
 
 study_arguments <- as.integer(commandArgs(trailingOnly = TRUE))
-study_replicates <- if (is.na(study_arguments[1L])) 1000L else study_arguments[1L]
+study_replicates <- c(study_arguments, get0("usual_replicates"), 1000L)[1L]
 future::plan(future::multisession, workers = c(study_arguments[-1L], 2L)[1L])
 if (future::nbrOfWorkers() == 1L) options(auxlong.threads = 1L)
 
@@ -19,17 +19,24 @@ method <- function(fit, ...) {
   function(d) do.call(fit, c(list(slope_model, quote(d), time = "time"), arguments))
 }
 
-#' The summary of a study of the slope in simulate_dropout()
+#' The summary of a study; its time and its warnings are printed
 #' @param name String: that of its checkpoint.
+#' @param ... Passed to run_study().
+named_study <- function(name, ...) {
+  folder <- Sys.getenv("AUXLONG_CHECKPOINTS")
+  seconds <- system.time(study <- run_study(...,
+    replicates = study_replicates, checkpoint = if (nzchar(folder)) file.path(folder, name)
+  ))[["elapsed"]]
+  counts <- table(sub(" ?[:(].*", "", study$conditions$message))
+  cat(name, ": ", round(seconds), " s\n", sprintf("  %d x %s\n", counts, names(counts)), sep = "")
+  summary(study)
+}
+
+#' The same, for the slope in simulate_dropout()
+#' @inheritParams named_study
 #' @param scenarios,methods,seed As for run_study().
 slope_study <- function(name, scenarios, methods, seed) {
-  folder <- Sys.getenv("AUXLONG_CHECKPOINTS")
-  study <- run_study(simulate_dropout, scenarios, methods, c(time = -3), study_replicates,
-    seed = seed, checkpoint = if (nzchar(folder)) file.path(folder, name)
-  )
-  counts <- table(sub(" ?[:(].*", "", study$conditions$message))
-  cat(sprintf("  %d x %s\n", counts, names(counts)), sep = "")
-  summary(study)
+  named_study(name, simulate_dropout, scenarios, methods, c(time = -3), seed = seed)
 }
 
 #' Print some columns of a table, and save all of it in the package
