@@ -56,11 +56,12 @@ pub fn tests(job: &Job, workers: &Workers) -> Result<Robj> {
     let hazard = Hazard { x: job.matrix("x"), missed: job.reals("missed"), periods: &periods };
     let cost = groups.iter().map(|group| 500.0 * group.rows.len() as f64).sum();
     let required = job.flag("required");
-    let tests =
-        workers.map(groups.len(), cost, |k| match hazard.test(&groups[k], &workers.serial()) {
+    let tests = workers.map_nested(groups.len(), cost, |k, workers| {
+        match hazard.test(&groups[k], workers) {
             Err(Failure::Refused { .. }) if !required => Ok(None),
             outcome => outcome,
-        })?;
+        }
+    })?;
     Ok(each(&tests, |test: &Test| {
         let statistics = [test.likelihood_ratio, test.wald, test.score];
         list!(fit = describe_hazard(&test.full), df = test.df as i32, statistics = statistics)

@@ -19,7 +19,7 @@ pub fn impute(job: &Job, workers: &Workers) -> numeric::Result<Robj> {
         visit: job.indices("visit"),
         visits: job.count("visits"),
         responses: responses.iter().map(series).collect(),
-        covariates: (0..covariates.cols).map(|col| covariates.column(col)).collect(),
+        covariates: covariates.columns(),
     };
     let source = match job.text("source") {
         "pmm" => Source::Matching,

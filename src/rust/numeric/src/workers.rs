@@ -102,6 +102,20 @@ impl Workers {
         slots.into_iter().map_while(|slot| slot.into_inner().expect("no task panicked")).collect()
     }
 
+    /// The same for tasks that can use threads themselves: one or two get them all, in turn.
+    pub fn map_nested<T: Send>(
+        &self,
+        count: usize,
+        nanoseconds: f64,
+        task: impl Fn(usize, &Self) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        if count <= 2 {
+            return (0..count).map(|index| task(index, self)).collect();
+        }
+        let serial = self.serial();
+        self.map(count, nanoseconds, |index| task(index, &serial))
+    }
+
     fn record(&self, index: usize, tasks: usize) {
         if !self.nested {
             let mut progress = self.interrupts.progress.lock().expect("counting does not panic");

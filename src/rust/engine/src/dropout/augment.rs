@@ -163,7 +163,7 @@ impl<'a> Augmentation<'a> {
         base: &[f64],
         workers: &Workers,
     ) -> Result<Fit> {
-        let columns: Vec<&[f64]> = (0..x.cols).map(|col| x.column(col)).collect();
+        let columns = x.view().columns();
         let plain = Regression::new(self.family, &columns, rows, values);
         let model = Regression { offset: Some(base), ..plain };
         let sound = |fit: &Fit| {

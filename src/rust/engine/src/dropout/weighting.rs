@@ -10,7 +10,7 @@ use super::augment::Augmentation;
 use super::weights::{Stage, Weights, weights};
 use super::{gather, pick, row_squares};
 use crate::gee::{self, Model, mean_slope_variance};
-use crate::regression::blocks;
+use crate::regression::{BLOCK_ROWS, blocks};
 use numeric::lanes::add_scaled;
 use numeric::{Matrix, Result, Workers};
 use std::ops::Range;
@@ -57,26 +57,27 @@ impl Passage {
     /// Sherman-Morrison formula gives (c - s a) / (1 - s `variance`), where s = x' I^-1 x.
     /// `x` gives a range of the rows of X.
     pub fn new(
-        x: impl Fn(Range<usize>) -> Matrix,
+        x: impl Fn(Range<usize>) -> Matrix + Sync,
         root: &Matrix,
         to_predictors: &Matrix,
         variance: impl Fn(usize) -> f64,
         workers: &Workers,
     ) -> Result<Self> {
         let (count, size) = (to_predictors.rows, to_predictors.cols);
-        let (mut units, mut spread, mut pull) = (vec![], vec![], Matrix::zeros(root.cols, size));
-        for rows in blocks(0..count) {
-            workers.check()?;
+        let cost = (count * root.cols * (root.cols + 20)) as f64 / 5.0;
+        let parts = workers.map_chunks(count, BLOCK_ROWS, cost, |rows| {
             let unit = x(rows.clone()).times(root);
             let own = Matrix::from_fn(rows.len(), size, |i, k| to_predictors[(rows.start + i, k)]);
-            pull.add_scaled(1.0, &unit.cross(&own));
-            spread.extend(row_squares(&unit));
-            units.push((rows, unit));
+            Ok((unit.cross(&own), row_squares(&unit), unit))
+        })?;
+        let (mut spread, mut pull) = (Vec::<f64>::new(), Matrix::zeros(root.cols, size));
+        for (own, squares, _) in &parts {
+            pull.add_scaled(1.0, own);
+            spread.extend(squares);
         }
         let mut to_responses = Matrix::zeros(count, size);
-        for (rows, unit) in units {
-            workers.check()?;
-            let own = unit.times(&pull);
+        let products = workers.map_items(parts, cost, |(.., unit)| Ok(unit.times(&pull)))?;
+        for (rows, own) in blocks(0..count).zip(products) {
             for k in 0..size {
                 to_responses.column_mut(k)[rows.clone()].copy_from_slice(own.column(k));
             }

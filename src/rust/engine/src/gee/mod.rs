@@ -122,7 +122,7 @@ impl Model<'_> {
         if rows.is_empty() {
             return Err(Failure::because("no_rows"));
         }
-        let columns: Vec<&[f64]> = (0..self.x.cols).map(|col| self.x.column(col)).collect();
+        let columns = self.x.columns();
         let plain = Regression::new(self.family, &columns, &rows, self.values);
         let plain = Regression { weights: self.weights, offset: self.offset, ..plain };
         let design = Design::new(&plain, false, workers)?;

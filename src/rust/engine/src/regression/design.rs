@@ -39,14 +39,7 @@ impl Design {
         let used = |row: &usize| model.weights.is_none_or(|weights| weights[*row] > 0.0);
         let rows: Vec<usize> = model.rows.iter().copied().filter(used).collect();
         let gather = |column: &[f64]| rows.iter().map(|&row| column[row]).collect::<Vec<f64>>();
-        let mut columns = Matrix { rows: rows.len(), cols: model.columns.len(), values: vec![] };
-        columns.values.reserve(columns.rows * columns.cols);
-        let mut summaries = Vec::with_capacity(columns.cols);
-        for (j, column) in model.columns.iter().enumerate() {
-            check_if_long(rows.len(), workers)?;
-            columns.values.extend(rows.iter().map(|&row| column[row]));
-            summaries.push(moments(&columns.values[j * rows.len()..]));
-        }
+        let (columns, summaries) = gather_columns(model.columns, &rows, workers)?;
         let (means, deviations) = summaries.into_iter().unzip();
         let mut design = Self {
             columns,
@@ -220,6 +213,27 @@ impl Design {
         let weighted: Vec<f64> = target.iter().zip(&self.weights).map(|(t, w)| t * w).collect();
         (0..self.columns.cols).map(|j| dot(self.columns.column(j), &weighted)).collect()
     }
+}
+
+/// The given `rows` of the columns, and each column's `moments` on them.
+fn gather_columns(
+    columns: &[&[f64]],
+    rows: &[usize],
+    workers: &Workers,
+) -> Result<(Matrix, Vec<(f64, f64)>)> {
+    let mut gathered = Matrix::zeros(rows.len(), columns.len());
+    let fill = |(target, column): (&mut [f64], &&[f64])| {
+        target.iter_mut().zip(rows).for_each(|(value, &row)| *value = column[row]);
+        Ok(moments(target))
+    };
+    let pairs = gathered.values.chunks_mut(rows.len().max(1)).zip(columns);
+    let mut summaries = match rows.len() > CHUNK_ROWS {
+        true => workers.map_items(pairs, (2 * rows.len() * columns.len()) as f64, fill),
+        false => pairs.map(fill).collect(),
+    }?;
+    // Without rows there are no chunks.
+    summaries.resize(columns.len(), (0.0, 0.0));
+    Ok((gathered, summaries))
 }
 
 /// The mean and the standard deviation, computed about the first value so that nothing cancels.

@@ -10,7 +10,7 @@ mod search;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use design::{Design, blocks, check_if_long};
+pub(crate) use design::{BLOCK_ROWS, Design, blocks, check_if_long};
 pub use likelihood::logistic;
 
 use crate::family::Family;
