@@ -52,6 +52,10 @@
 #' Under `"full"`, if a discrete value is missing where a later response is seen, it is summed
 #' over, and then every effect counts. Each dimension multiplies the time by five or more.
 #'
+#' A model can have 15 auxiliaries and 18 subject effects in all; past 18, default auxiliaries keep
+#' only their intercepts. Under `"full"`, the Gaussian responses can be seen in 255 different
+#' combinations, and the subjects' cross-products can take 8 GB.
+#'
 #' A skewed auxiliary that is modelled as Gaussian can do more harm than none. It earns a warning
 #' that names a transformation.
 #'

@@ -25,7 +25,7 @@
 #'
 #' @section Limits:
 #' The subject is the only grouping factor. A discrete outcome can have at most six subject
-#' effects, and each one multiplies the time by the number of nodes.
+#' effects, and each one multiplies the time by the number of nodes. A Gaussian one can have 18.
 #'
 #' @inheritParams auxlong_data
 #' @param covariance `"unstructured"` fits an MMRM, for a Gaussian outcome on a schedule. A random

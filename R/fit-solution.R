@@ -134,12 +134,17 @@ new_mixed_fit <- function(association, solution, panel, responses, call, reml, n
     c(if (!is.null(association)) "auxlong_joint", "auxlong_mixed"),
     setNames(solution$estimates[fixed], terms), solution_vcov(solution, se)[fixed, fixed],
     panel, call,
-    converged = solution$status == "converged" && !1L %in% solution$diverged,
+    converged = has_converged(solution),
     responses = responses, association = association, reml = reml, nodes = nodes, se = se,
     loglik = solution$loglik, parameters = solution$parameters, solution = solution,
     notes = unlist(lapply(responses, `[[`, "notes"))
   )
 }
+
+#' Did the search end at a maximum, with the outcome's estimates finite?
+#' @param solution List: the engine's.
+#' @noRd
+has_converged <- function(solution) solution$status == "converged" && !1L %in% solution$diverged
 
 #' The covariance of all estimates
 #'

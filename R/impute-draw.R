@@ -98,7 +98,7 @@ joint_imputation_model <- function(panel, analysis) {
   if (solution$status == "converged" && !solution$identified) refuse_flat(found$responses)
   list(
     responses = found$responses, internal = solution$internal,
-    converged = solution$status == "converged" && !1L %in% solution$diverged,
+    converged = has_converged(solution),
     problems = solution_problems(solution, found$responses)
   )
 }

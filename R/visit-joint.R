@@ -35,7 +35,7 @@ fit_visits_jointly <- function(record, nodes, call) {
   instants <- if (is.null(record$times)) sum(!record$scheduled) * instant_offset(record) else 0
   new_fit(
     c("auxlong_visit_joint", "auxlong_visit"), coef(part), vcov(part), panel, call,
-    converged = solution$status == "converged" && !1L %in% solution$diverged,
+    converged = has_converged(solution),
     outcome = part, loglik = solution$loglik - instants, parameters = solution$parameters,
     visit_model = visit_model_table(solution, colnames(risk$x)), nodes = solution$nodes,
     dependence = visit_dependence(solution, colnames(outcome$z), basis), problems = problems,

@@ -97,7 +97,7 @@ two visits. This is an error.
 \section{Limits}{
 
 The subject is the only grouping factor. A discrete outcome can have at most six subject
-effects, and each one multiplies the time by the number of nodes.
+effects, and each one multiplies the time by the number of nodes. A Gaussian one can have 18.
 }
 
 \examples{

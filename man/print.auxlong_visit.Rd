@@ -78,7 +78,7 @@ As for other fits; \code{plot()} gives a ggplot.
 on the subject effects; \code{summary()} adds the visit model. \code{plot()} draws both sets of
 coefficients with their intervals. A joint fit also has \code{logLik()} (of outcomes and visits), and
 \code{predict()}, \code{fitted()}, \code{residuals()}, \code{ranef()}, \code{VarCorr()} and \code{sigma()} for the outcome, as
-\code{\link[=mixed_fit]{mixed_fit()}} has. A weighted fit has \code{weights()}, one for each visit in the order of the data.
+\code{\link[=mixed_fit]{mixed_fit()}} has. A weighted fit has \code{weights()}, one for each row of the data.
 }
 \examples{
 set.seed(1)

@@ -63,3 +63,13 @@ bench_row("joint-gaussian", "Two Gaussians, intercepts and slopes, 3000 x 8",
   target = 200, prepare = function(d) stacked(d, "z")
   ))
 )
+
+bench_row("joint-discrete", "Default joint, a binary and an ordinal auxiliary, slopes, 1000 x 6",
+  data = function() {
+    d <- cohort(1000, 6)
+    d$z_ordinal <- ordered(findInterval(d$z + rnorm(1000)[d$id] * (1 + d$t), c(-1, 1)))
+    d
+  },
+  fit = function(d) joint_fit(y ~ t * arm + age + (t | id), d, ~ z_binary + z_ordinal),
+  peers = list()
+)

@@ -256,3 +256,15 @@ test_that("flexible time is the natural spline of ns(), beyond the knots too", {
   expected <- splines::ns(time, knots = c(1, 2.5), Boundary.knots = c(0, 4))
   expect_equal(c(clock_column(list(knots = c(0, 1, 2.5, 4)), time)), c(expected))
 })
+
+test_that("default auxiliaries lose their slopes past the limit on subject effects", {
+  set.seed(22)
+  d <- mixed_cohort(60, 0:3)
+  names <- paste0("z", 1:9)
+  d[names] <- lapply(names, function(name) rnorm(nrow(d)))
+  effects <- function(used) {
+    effect_counts(model_responses(new_panel(y ~ time + (time | id), d, reformulate(used))))
+  }
+  expect_identical(effects(names[1:8]), rep(2L, 9L))
+  expect_identical(effects(names), c(2L, rep(1L, 9L)))
+})

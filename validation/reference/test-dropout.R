@@ -1,13 +1,7 @@
 # amar_test(), gee_fit() and ipw_fit() on real data.
 
-read_real <- function(name) {
-  path <- file.path(Sys.getenv("AUXLONG_DATA", "../shared/data"), name)
-  testthat::skip_if_not(file.exists(path))
-  read.csv(path)
-}
-
 test_that("in paquid MMSE predicts a missing BVRT, and weighting nears the joint model", {
-  data <- transform(read_real("paquid.csv"), t = (age - 65) / 10)
+  data <- transform(read_reference("paquid"), t = (age - 65) / 10)
   formula <- BVRT ~ t + CEP + (t | ID)
   test <- amar_test(formula, data, ~MMSE)
   expect_identical(test$verdict, "tied")
@@ -22,7 +16,7 @@ test_that("in paquid MMSE predicts a missing BVRT, and weighting nears the joint
 
 test_that("on the schizophrenia trial the GEE equals geepack's", {
   skip_if_not_installed("geepack")
-  data <- na.omit(read_real("schizophrenia.csv")[c("id", "Week", "TxDrug", "imps79o")])
+  data <- na.omit(read_reference("schizophrenia")[c("id", "Week", "TxDrug", "imps79o")])
   data <- transform(data[order(data$id, data$Week), ], ill = 1 * (imps79o > 2))
   for (correlation in c("exchangeable", "ar1")) {
     peer <- geepack::geeglm(ill ~ TxDrug * sqrt(Week), binomial(), data,
@@ -38,7 +32,7 @@ test_that("on the schizophrenia trial the GEE equals geepack's", {
 })
 
 test_that("in the antidepressant trial weighting under MAR agrees with the MMRM", {
-  data <- transform(read_real("antidepressant.csv"), VISIT = factor(VISIT))
+  data <- transform(read_reference("antidepressant"), VISIT = factor(VISIT))
   data$THERAPY <- relevel(factor(data$THERAPY), "PLACEBO")
   fit <- ipw_fit(CHANGE ~ GENDER + BASVAL * VISIT + THERAPY * VISIT, data, id = "PATIENT")
   effect <- tidy(fit, contrast = c(THERAPYDRUG = 1, "VISIT7:THERAPYDRUG" = 1))

@@ -1,10 +1,6 @@
 # Mixed and joint fits to real data, under default settings. Log-likelihoods are held to 0.01, and
 # coefficients to 1% of their standard error.
 
-read_reference <- function(name) {
-  utils::read.csv(file.path(Sys.getenv("AUXLONG_DATA", "../shared/data"), paste0(name, ".csv")))
-}
-
 expect_reference <- function(fit, loglik, coefficients) {
   testthat::expect_true(fit$converged)
   testthat::expect_lt(abs(logLik(fit) - loglik), 0.01)

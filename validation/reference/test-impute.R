@@ -1,11 +1,7 @@
 # Imputation on real data.
 
-read_shared <- function(name) {
-  utils::read.csv(file.path(Sys.getenv("AUXLONG_DATA", "../shared/data"), paste0(name, ".csv")))
-}
-
 test_that("the antidepressant trial under MAR equals SAS, as CAMIS publishes it", {
-  d <- transform(read_shared("antidepressant"), VISIT = factor(VISIT), THERAPY = factor(THERAPY))
+  d <- transform(read_reference("antidepressant"), VISIT = factor(VISIT), THERAPY = factor(THERAPY))
   d$THERAPY <- relevel(d$THERAPY, "PLACEBO")
   set.seed(1)
   fit <- mi_auxiliary(CHANGE ~ GENDER + BASVAL * VISIT + THERAPY * VISIT, d,
@@ -22,7 +18,7 @@ test_that("the antidepressant trial under MAR equals SAS, as CAMIS publishes it"
 test_that("every method applies to pbcseq and paquid", {
   set.seed(1)
   pbc <- transform(survival::pbcseq, t = day / 365.25)
-  paquid <- transform(read_shared("paquid"), t = (age - 65) / 10)
+  paquid <- transform(read_reference("paquid"), t = (age - 65) / 10)
   comparisons <- suppressWarnings(list(
     compare_methods(log(chol) ~ t + (t | id), pbc, ~ log(bili)),
     compare_methods(BVRT ~ t + CEP + (t | ID), paquid, ~MMSE)
