@@ -26,7 +26,8 @@
 #' dropout may change its later values, as stopping treatment does. The estimate is consistent if
 #' either the dropout model or these regressions are right, and is usually far more precise than
 #' plain weighting. Where a missed visit is unlike all that were seen, as at the end of a spline,
-#' its prediction is shrunk towards the plainly weighted fit.
+#' its prediction is shrunk towards the plainly weighted fit; an extreme auxiliary or last outcome
+#' alone does not count as that.
 #'
 #' The standard errors are the sandwich of all the estimating equations together, so they allow for
 #' estimating the weights and the regressions. Each visit's part in those fits is corrected for its
@@ -128,6 +129,7 @@ weighting_job <- function(panel, history, lags) {
   list(
     analysis = gee_job(panel), x = design$x, periods = model$periods,
     stages = c(attendance, list(outcome)), predictors_ahead = design$ahead, tested = names(sets),
+    drivers = c(design$covariates[1L], design$predictors[1L], design$known, design$fallible),
     notes = lag_notes(model, lags)
   )
 }

@@ -28,12 +28,7 @@ check_analysis <- function(panel, analysis) {
   switch(analysis$kind,
     mixed = model_outcome(panel),
     gee = gee_job(panel, analysis$correlation),
-    mmrm = {
-      check_marginal(panel, list(panel$outcome))
-      visits <- sum(tabulate(panel$visit) > 0L)
-      explain <- explain_marginal(panel, list(panel$outcome))
-      if (visits > most_cells) abort(explain("too_many_cells", visits))
-    }
+    mmrm = check_marginal(panel, list(panel$outcome))
   )
   invisible()
 }

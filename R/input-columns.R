@@ -217,7 +217,8 @@ clean_id <- function(column, name) {
   column <- with_levels(column, labels)
   padded <- grepl("^[\\h\\v]|[\\h\\v]$", labels, perl = TRUE)
   keys <- replace(labels, padded, trimws(labels[padded], whitespace = "[\\h\\v]"))
-  mark <- labels[grepl(missing_mark_pattern, keys, ignore.case = TRUE, perl = TRUE)][1L]
+  marks <- labels[grepl(missing_mark_pattern, keys, ignore.case = TRUE, perl = TRUE)]
+  mark <- setdiff(marks, c("Na", "Nan", "Null"))[1L] # these are names
   if (!is.na(mark)) {
     abort(
       "The subject `", name, "` is \"", mark, "\"", in_row(match(mark, column)), ", which stands ",

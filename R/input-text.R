@@ -68,7 +68,8 @@ with_levels <- function(column, labels) {
 #' @inheritParams with_levels
 #' @noRd
 natural_order <- function(labels) {
-  times <- if (any(grepl("[0-9]", labels))) label_times(labels)
+  timed <- any(grepl("[0-9]", labels)) || any(tolower(labels) %in% names(opening_visits))
+  times <- if (timed) label_times(labels)
   if (length(times) && !anyNA(times)) labels[order(times, labels)] else sort(labels)
 }
 
@@ -116,7 +117,10 @@ refuse_text_numbers <- function(column, name, text, use) {
   suspect <- if (all(plain)) {
     are_measurements(labels, text, use)
   } else {
-    are_damaged_numbers(labels, plain | comma, tabulate(column)) || have_one_unit(labels, use)
+    # A covariate that the user made a factor may well have a rare level such as "Other".
+    share <- if (text || use != "covariate") stray_share else 0
+    are_damaged_numbers(labels, plain | comma, tabulate(column), share) ||
+      have_one_unit(labels, use)
   }
   if (suspect) abort(text_number_message(column, name, plain, comma))
 }
@@ -125,8 +129,9 @@ refuse_text_numbers <- function(column, name, text, use) {
 #' @param labels Character vector, trimmed and in lower case.
 #' @param numeric Logical vector: which labels are numbers, with either decimal mark.
 #' @param counts Integer vector: the rows that have each label.
+#' @param share Number: other text in less than this share of the rows is a slip.
 #' @noRd
-are_damaged_numbers <- function(labels, numeric, counts) {
+are_damaged_numbers <- function(labels, numeric, counts, share) {
   numbers <- sum(numeric | grepl(paste0("^", number_pattern, " ?%$"), labels))
   if (numbers > 7L && numbers >= length(labels) / 2) {
     return(TRUE)
@@ -136,7 +141,7 @@ are_damaged_numbers <- function(labels, numeric, counts) {
   graded <- grepl("^[0-9.]+([+a-d]| ?(-|to|or) ?([0-9.]+|more))$", labels)
   stray <- !numeric & !graded
   (numbers > 0L && all(numeric | damaged)) ||
-    (numbers > 1L && any(stray) && sum(counts[stray]) < stray_share * sum(counts))
+    (numbers > 1L && any(stray) && sum(counts[stray]) < share * sum(counts))
 }
 
 #' Are most labels a number and the same unit, in more values than doses or visits would have?

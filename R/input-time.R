@@ -6,10 +6,15 @@ days_per_unit <- c(
 )
 
 # Visits that come before all numbered ones, in their order.
-opening_visits <- c(screening = 1, baseline = 2, bl = 2, pre = 2)
+opening_visits <- c(screening = 1, baseline = 2, bl = 2, pre = 2, admission = 2)
 
 # Visits that come after those, without spaces or hyphens.
-later_visits <- c("post", "followup", "final", "end", "endpoint", "endofstudy", "endoftreatment")
+later_visits <- c(
+  "post", "followup", "final", "end", "endpoint", "endofstudy", "studyend", "endoftreatment",
+  "discharge"
+)
+
+roman_numerals <- tolower(utils::as.roman(1:20))
 
 #' The number in each visit label, with the words around it
 #' @param labels Character vector.
@@ -19,6 +24,8 @@ later_visits <- c("post", "followup", "final", "end", "endpoint", "endofstudy", 
 read_labels <- function(labels) {
   # REDCap ends each event's name with its arm.
   labels <- sub("_arm_[0-9]+$", "", tolower(trimws(labels)))
+  labels <- sub("([0-9])(st|nd|rd|th)\\b", "\\1", labels)
+  if (all(labels %in% roman_numerals)) labels <- as.character(match(labels, roman_numerals))
   pattern <- "^(.*?)((?:(?<![a-z])-)?[0-9]+(?:[.][0-9]+)?)([^0-9]*)$"
   single <- grepl(pattern, labels, perl = TRUE) &
     !grepl("[0-9]", sub(pattern, "\\1", labels, perl = TRUE))
@@ -72,7 +79,7 @@ level_times <- function(column, name, text, row) {
   }
   unclear <- which(is.na(times) | duplicated(times))
   reversed <- first_reversal(labels, times)
-  if (length(unclear) && (text || (!length(reversed) && has_default_order(column)))) {
+  if (length(unclear) && (text || (!length(reversed) && is_doubtful(column, unclear)))) {
     abort(
       "The order of the visits in `", name, "` is unclear from labels such as ",
       example(unclear[1L]), if (!text) ", and its levels are merely alphabetical",
@@ -90,13 +97,17 @@ level_times <- function(column, name, text, row) {
   if (length(unclear)) as.double(seq_along(labels)) else times
 }
 
-#' Are a factor's levels as `factor()` sorts them, so that nobody need have chosen their order?
+#' Are a factor's levels as `factor()` sorts them, so that nobody need have chosen their order? A
+#' last level such as "Study end" leaves no doubt.
 #' @inheritParams level_times
+#' @param unclear Integer vector: the levels whose labels give no time.
 #' @noRd
-has_default_order <- function(column) {
+is_doubtful <- function(column, unclear) {
   labels <- levels(column)
   sorted <- !is.unsorted(labels) || !is.unsorted(order(enc2utf8(labels), method = "radix"))
-  sorted && !is.ordered(column)
+  closing <- identical(unclear, length(labels)) &&
+    read_labels(labels)$words[unclear] %in% later_visits
+  sorted && !is.ordered(column) && !closing
 }
 
 #' The positions of the first two labels that are out of order, if any

@@ -10,15 +10,24 @@
 #' @noRd
 worker_variables <- function(design, globals) {
   found <- mget(as.character(globals), globalenv(), inherits = TRUE)
+  add_used_by <- function(code, most_bytes) {
+    walk_variables(code, possible_names, function(name, value, home) {
+      if (is_on_search_path(home) && utils::object.size(value) <= most_bytes) {
+        found[name] <<- list(value)
+      }
+    })
+  }
+  add_used_by(list(design, found), Inf)
   if (uses_workers()) {
     functions <- Filter(is.function, bindings_of(globalenv()))
     found[names(functions)] <- functions
+    add_used_by(functions, most_unnamed_bytes)
+    found
   }
-  walk_variables(list(design, found), possible_names, function(name, value, home) {
-    if (is_on_search_path(home)) found[name] <<- list(value)
-  })
-  if (uses_workers()) found
 }
+
+# A function that no code of the study names brings along only variables up to this size.
+most_unnamed_bytes <- 1e6
 
 #' Call `visit(name, value, home)` once for each variable outside packages that `x` uses
 #'
@@ -81,16 +90,22 @@ possible_names <- function(code) {
 
 #' The names that are surely a function's settings
 #'
-#' Most names in formulas are only columns, and what a function assigns with `<<-`, such as a
-#' counter, is state.
+#' Names in formulas are columns, unless they stand for a single value, and what a function assigns
+#' with `<<-`, such as a counter, is state.
 #' @inheritParams possible_names
 #' @noRd
 setting_names <- function(code) {
-  if (is.language(code)) {
-    return(character())
+  is_single <- function(name) {
+    home <- home_of(name, if (is.null(environment(code))) globalenv() else environment(code))
+    value <- if (!is.null(home)) value_of(name, home)
+    is.atomic(value) && length(value) == 1L
   }
+  if (is.language(code)) {
+    return(Filter(is_single, all.vars(code)))
+  }
+  in_formulas <- Filter(is_single, unlist(lapply(calls_to("~", body(code)), all.vars)))
   state <- lapply(calls_to("<<-", body(code)), function(call) all.vars(call[[2L]]))
-  setdiff(suppressWarnings(codetools::findGlobals(code)), unlist(state))
+  setdiff(c(suppressWarnings(codetools::findGlobals(code)), in_formulas), unlist(state))
 }
 
 #' `"..."` if a function uses the dots of the function that made it, or else `NULL`

@@ -182,3 +182,22 @@ test_that("visits and groups with nobody to weight are warned of, beside any oth
   expect_match(emptied, "dominate", all = FALSE)
   expect_false(any(grepl("add up|Nobody", doubts(FALSE))))
 })
+
+test_that("an extreme auxiliary among those who leave is extrapolated to, not shrunk", {
+  set.seed(12)
+  n <- 400
+  y0 <- rnorm(n)
+  z <- matrix(c(rnorm(n), 40, rlnorm(n - 1)), n)
+  y1 <- y0 + 0.7 * z[, 2L] + rnorm(n)
+  seen <- runif(n) > plogis(-1.5 + 0.4 * y0 + 0.5 * z[, 2L])
+  x <- cbind(1, y0, z)
+  chance <- suppressWarnings(glm.fit(x, seen, family = binomial()))$fitted.values
+  m <- drop(x %*% lm.fit(x[seen, ], y1[seen])$coefficients)
+  data <- data.frame(
+    id = 1:n, time = rep(0:1, each = n), y = c(y0, replace(y1, !seen, NA)), z = c(z)
+  )
+  expect_equal(
+    coef(quiet_ipw(y ~ time + (1 | id), data, ~z))[["time"]],
+    mean(m + seen / chance * (y1 - m) - y0)
+  )
+})

@@ -178,3 +178,19 @@ test_that("what cannot be tested is refused with its cause", {
   refused("one-sided", data, ~z, history = ~ lag(y))
   refused("cannot be evaluated", data, ~z, history = ~unknown)
 })
+
+test_that("an auxiliary that lies far apart in the two arms is tested as glm() tests it", {
+  set.seed(13)
+  n <- 300
+  wide <- data.frame(arm = 0:1, y0 = rnorm(n), z0 = rnorm(n), own = rnorm(n))
+  wide$z1 <- 100 * wide$arm + wide$own
+  wide$missed <- runif(n) < plogis(-1 + 1.5 * wide$own)
+  data <- with(wide, data.frame(
+    id = 1:n, arm, time = rep(0:1, each = n), y = c(y0, replace(y0 + rnorm(n), missed, NA)),
+    z = c(z0, z1)
+  ))
+  null <- glm(missed ~ arm + y0, binomial(), wide)
+  expected <- deviance(null) - deviance(update(null, ~ . + z0 + z1))
+  test <- amar_test(y ~ time + arm + (1 | id), data, ~z)
+  expect_equal(unname(test$statistic), expected, tolerance = 1e-6)
+})

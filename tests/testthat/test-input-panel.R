@@ -182,3 +182,27 @@ test_that("64-bit integers keep all their digits", {
   digits <- c("9007199254740993", "9223372036854775807", "-1000000000", "-1", "0", NA)
   expect_identical(integer64_text(bit64::as.integer64(digits)), digits)
 })
+
+test_that("visit labels whose order is plain are read in that order", {
+  set.seed(31)
+  times_of <- function(labels, as = factor) {
+    data <- expand.grid(visit = labels, id = c("Ann", "Nan", "Na"), stringsAsFactors = FALSE)
+    data <- transform(data, visit = as(visit), y = rnorm(nrow(data)))
+    panel <- new_panel(y ~ 1 + (1 | id), data, time = "visit")
+    levels(panel$data$visit)[order(panel$level_times)]
+  }
+  for (labels in list(
+    c("1st", "2nd", "3rd"), c("I", "II", "III"), c("Admission", "Discharge"),
+    c("Baseline", "Month 3", "Month 6", "Study end")
+  )) {
+    expect_identical(times_of(labels), labels)
+  }
+  expect_identical(times_of(c("pre", "post"), identity), c("pre", "post"))
+})
+
+test_that("a factor covariate may have a rare level among numbered ones", {
+  set.seed(32)
+  data <- mixed_cohort(100)
+  data$stage <- factor(c("Other", rep(1:3, 33))[data$id])
+  expect_length(coef(mixed_fit(y ~ stage + (1 | id), data)), 4L)
+})

@@ -249,3 +249,17 @@ test_that("malformed studies are refused", {
   refused("`no such`", draw_normal, two_sizes, methods, globals = "no such")
   refused("`replicates`", draw_normal, two_sizes, methods, c(a = 0), 0)
 })
+
+test_that("a checkpoint notices a setting in a formula that changes few replicates", {
+  folder <- withr::local_tempdir()
+  cap <- 3
+  study <- function() {
+    run_study(function() data.frame(x = rnorm(20), y = rnorm(20)),
+      methods = list(capped = function(d) lm(pmin(y, cap) ~ x, d)), truth = c(x = 0),
+      replicates = 5, seed = 1, checkpoint = folder
+    )
+  }
+  study()
+  cap <- 9
+  expect_error(study(), "different study", class = "auxlong_error")
+})

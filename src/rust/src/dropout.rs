@@ -91,6 +91,7 @@ pub fn weighting(job: &Job, workers: &Workers) -> Result<Robj> {
         model: analysis.model(),
         stages: stages.collect(),
         predictors_ahead: job.indices("predictors_ahead"),
+        drivers: job.indices("drivers"),
         doubly_robust: job.flag("doubly_robust"),
     };
     let estimate = problem.solve(workers)?;

@@ -98,6 +98,9 @@ impl Workers {
             *slots[index].lock().expect("one task per slot") = Some(outcome);
             succeeded
         });
+        if self.interrupts.seen.load(Relaxed) {
+            return Err(Failure::Interrupted);
+        }
         // Tasks start in order, so every slot before the first failure is filled.
         slots.into_iter().map_while(|slot| slot.into_inner().expect("no task panicked")).collect()
     }

@@ -7,12 +7,13 @@
 //! if either all the risks or all the regressions are right.
 
 use super::predictors::Predictors;
-use super::row_squares;
 use super::weighting::{Passage, Problem, Sensitivity};
 use super::weights::Weights;
+use super::{pick, row_squares};
 use crate::family::Family;
 use crate::gee::mean_slope_variance;
 use crate::regression::{Ending, Fit, Options, Penalty, Regression, check_if_long};
+use numeric::basis::Basis;
 use numeric::{Failure, Matrix, Result, Workers};
 use std::ops::Range;
 
@@ -141,7 +142,7 @@ impl<'a> Augmentation<'a> {
         let (mut kept, mut root) = (vec![], Matrix::default());
         if !rows.is_empty() {
             let mut fit = self.fit(&x, &rows, &values, &eta, workers)?;
-            let remote = self.remote(&x, &fallen, &fit.root, &eta);
+            let remote = self.remote(stage, &x, (&rows, &fallen), &fit.root, &eta, workers)?;
             if !remote.is_empty() {
                 remote
                     .iter()
@@ -176,13 +177,43 @@ impl<'a> Augmentation<'a> {
         }
     }
 
-    /// Those of `rows` that lie so far from a fit's data that it predicts them less precisely than
-    /// one observation would. Each then joins the data, at its `base`, which stops extrapolation.
-    fn remote(&self, x: &Matrix, rows: &[usize], root: &Matrix, base: &[f64]) -> Vec<usize> {
-        let all: Vec<usize> = (0..x.cols).collect();
-        let spread = row_squares(&x.select(rows, &all).times(root));
-        let leverage = |k: usize| spread[k] * mean_slope_variance(self.family, base[rows[k]])[2];
-        (0..rows.len()).filter(|&k| leverage(k) > 1.0).map(|k| rows[k]).collect()
+    /// Those of the `fallen` rows that lie so far from those that `passed` that the fit predicts
+    /// them less precisely than one observation would. Each then joins the data, at its `base`,
+    /// which stops extrapolation. Extreme `drivers` do not make a row remote: to extrapolate in
+    /// those is the correction itself.
+    fn remote(
+        &self,
+        stage: usize,
+        x: &Matrix,
+        (passed, fallen): (&[usize], &[usize]),
+        root: &Matrix,
+        base: &[f64],
+        workers: &Workers,
+    ) -> Result<Vec<usize>> {
+        let spread = |rows: &[usize], columns: &[usize], root: &Matrix| {
+            row_squares(&x.select(rows, columns).times(root))
+        };
+        let overall = spread(fallen, &Vec::from_iter(0..x.cols), root);
+        let is_far = |&(&row, spread): &(&usize, f64)| {
+            spread * mean_slope_variance(self.family, base[row])[2] > 1.0
+        };
+        let far: Vec<usize> =
+            fallen.iter().zip(overall).filter(is_far).map(|(&row, _)| row).collect();
+        if far.is_empty() {
+            return Ok(far);
+        }
+        // The last columns of an orthonormal basis hold what the other predictors add to the drivers.
+        let (drivers, others) = self.predictors.drivers_and_others(stage);
+        let columns = [&drivers[..], &others].concat();
+        let Basis { kept, transform, .. } = Basis::of(&pick(x.view(), &columns), passed, workers)?;
+        let added = Vec::from_iter(kept.partition_point(|&j| j < drivers.len())..kept.len());
+        let own = spread(&far, &columns, &transform.select(&Vec::from_iter(0..x.cols), &added));
+        Ok(far
+            .into_iter()
+            .zip(own)
+            .filter(|&(_, own)| own > passed.len() as f64)
+            .map(|(row, _)| row)
+            .collect())
     }
 
     /// Differentiates the estimate through the chain, in the reverse order of its making. Adds what

@@ -41,6 +41,13 @@ impl<'a> Predictors<'a> {
         self.problem.stages[stage].predictors.len() + self.problem.predictors_ahead.len()
     }
 
+    /// The predictors that are among the problem's `drivers`, and the others.
+    pub fn drivers_and_others(&self, stage: usize) -> (Vec<usize>, Vec<usize>) {
+        let own = &self.problem.stages[stage].predictors;
+        let drives = |&j: &usize| own.get(j).is_some_and(|j| self.problem.drivers.contains(j));
+        (0..self.count(stage)).partition(drives)
+    }
+
     /// The `chosen` predictors, at `hurdles`, of the outcomes that are `depth` rows ahead.
     pub fn design(
         &self,

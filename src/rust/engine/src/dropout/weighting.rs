@@ -21,6 +21,8 @@ pub struct Problem<'a> {
     pub stages: Vec<Stage<'a>>,
     /// The columns of the stages' `x` that are known at every visit, attended or not.
     pub predictors_ahead: Vec<usize>,
+    /// The columns that hold the intercept, the last outcome and the auxiliary terms.
+    pub drivers: Vec<usize>,
     pub doubly_robust: bool,
 }
 

@@ -187,7 +187,11 @@ impl<'a> Regression<'a> {
             all.iter().filter(|j| !is_free(j)).for_each(|&j| start[j] = 0.0);
         }
         let search = Search { family, design, options, precision, free, workers };
-        let (point, ending) = search.climb(starts.into_iter())?;
+        let (mut point, mut ending) = search.climb(starts.iter().cloned())?;
+        // A given start can lie where the likelihood is flat.
+        if ending != Ending::Converged && starts.len() > 1 {
+            (point, ending) = search.climb(starts.into_iter().skip(1))?;
+        }
 
         let (score, information) = (&point.derivatives.score, &point.derivatives.information);
         let factor = information.select(&search.free, &search.free).cholesky();
