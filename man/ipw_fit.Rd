@@ -94,7 +94,8 @@ auxiliary terms. They use no auxiliary from after the visit at which a subject d
 dropout may change its later values, as stopping treatment does. The estimate is consistent if
 either the dropout model or these regressions are right, and is usually far more precise than
 plain weighting. Where a missed visit is unlike all that were seen, as at the end of a spline,
-its prediction is shrunk towards the plainly weighted fit.
+its prediction is shrunk towards the plainly weighted fit; an extreme auxiliary or last outcome
+alone does not count as that.
 
 The standard errors are the sandwich of all the estimating equations together, so they allow for
 estimating the weights and the regressions. Each visit's part in those fits is corrected for its

@@ -35,6 +35,16 @@ irregular <- function(data) {
   data
 }
 
+# Two visits, and a log-normal auxiliary that acts linearly on the outcome and on dropout.
+skewed <- function(n) {
+  data <- data.frame(id = rep(seq_len(n), each = 2L), time = 0:1, z = rlnorm(2 * n) - exp(0.5))
+  data$y_complete <- rnorm(n)[data$id] + data$time + 0.7 * data$z + rnorm(2 * n)
+  baseline <- data$y_complete[data$time == 0][data$id]
+  missed <- data$time == 1 & runif(2 * n) < plogis(-1.5 + 0.4 * baseline + 0.6 * data$z)
+  data$y <- replace(data$y_complete, missed, NA)
+  data
+}
+
 grid <- expand.grid(
   monotone = c(TRUE, FALSE), visits = c(2L, 6L), outcome = c("gaussian", "binary", "count"),
   stringsAsFactors = FALSE
@@ -47,6 +57,9 @@ designs <- c(designs, list(
   "gaussian, irregular, monotone" = trial("gaussian", change = irregular),
   "gaussian, irregular, gaps" = trial("gaussian", monotone = FALSE, change = irregular),
   "gaussian, gaps and leavers" = trial("gaussian", monotone = FALSE, change = leavers),
+  "gaussian, skewed auxiliary" = list(
+    simulate = skewed, formula = y ~ time + (1 | id), family = gaussian()
+  ),
   "paper, weak" = paper(0.1), "paper, strong" = paper(0.5)
 ))
 
