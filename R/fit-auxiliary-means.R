@@ -88,7 +88,7 @@ clock_column <- function(clock, time, visit) {
   }
   knots <- clock$knots
   outer <- c(1L, length(knots))
-  # A natural spline is fixed by its values at the knots; ns() on every row takes five times as long.
+  # A natural spline is fixed by its values at the knots; ns() on every row is much slower.
   at_knots <- splines::ns(knots, knots = knots[-outer], Boundary.knots = knots[outer])
   column <- function(j) stats::splinefun(knots, at_knots[, j], "natural")(time)
   basis <- vapply(seq_len(ncol(at_knots)), column, numeric(length(time)))

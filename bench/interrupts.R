@@ -26,7 +26,7 @@ calls <- expression(
   check_fit(joint),
   visit_fit(y ~ time * group + (time | id), visits, times = seq(0, 1, length.out = 25)),
   simulate_visits(5e6),
-  run_study(simulate_dropout, list(A = list()), list(lm = function(d) lm(y ~ time, d)), c(time = -3))
+  run_study(simulate_dropout, list(A = list()), list(a = function(d) lm(y ~ time, d)), c(time = -3))
 )
 
 #' Seconds from the signal until the call has stopped; `NA` if it ended before
