@@ -1,6 +1,6 @@
 test_that("random calls, valid and malformed, give a finite result or an auxlong_error", {
   # The later seeds once failed.
-  outcomes <- vapply(c(1:150, 2289L, 5787L), fuzz_outcome, "")
+  outcomes <- vapply(c(1:150, 2289L, 5787L, 7140L), fuzz_outcome, "")
   expect_identical(setdiff(outcomes, c("result", "refused")), character())
   expect_gt(sum(outcomes == "result"), 25L)
 })

@@ -17,9 +17,10 @@ use numeric::special::chi_squared_quantile;
 /// The standard normal quantile of the test's level, 0.01.
 const LEVEL: f64 = 2.326_348;
 
-/// Whether the outcome is Gaussian and receives centred terms.
+/// Whether the outcome is Gaussian, has coefficients, and receives centred terms.
 pub fn can_bend(layout: &Layout) -> bool {
-    layout.responses[0].response.is_gaussian() && !layout.places[0].sources.is_empty()
+    let outcome = layout.responses[0].response;
+    outcome.is_gaussian() && outcome.fixed.cols > 0 && !layout.places[0].sources.is_empty()
 }
 
 /// Each subject's part of the bend of the outcome's coefficients, a row each, on the user's scale;
