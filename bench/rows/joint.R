@@ -73,3 +73,16 @@ bench_row("joint-discrete", "Default joint, a binary and an ordinal auxiliary, s
   fit = function(d) joint_fit(y ~ t * arm + age + (t | id), d, ~ z_binary + z_ordinal),
   peers = list()
 )
+
+bench_row("joint-many", "Default joint, four incomplete Gaussian auxiliaries, slopes, 500 x 6",
+  data = function() {
+    d <- cohort(500, 6)
+    auxiliary <- function(name) {
+      values <- d$z + rnorm(500)[d$id] + rnorm(500)[d$id] * d$t + rnorm(3000)
+      replace(values, runif(3000) < 0.1, NA)
+    }
+    cbind(d, sapply(c("a", "b", "c", "e"), auxiliary))
+  },
+  fit = function(d) joint_fit(y ~ t + (t | id), d, ~ a + b + c + e),
+  peers = list()
+)
