@@ -64,15 +64,25 @@ bench_row("joint-gaussian", "Two Gaussians, intercepts and slopes, 3000 x 8",
   ))
 )
 
-bench_row("joint-discrete", "Default joint, a binary and an ordinal auxiliary, slopes, 1000 x 6",
-  data = function() {
-    d <- cohort(1000, 6)
-    d$z_ordinal <- ordered(findInterval(d$z + rnorm(1000)[d$id] * (1 + d$t), c(-1, 1)))
-    d
-  },
-  fit = function(d) joint_fit(y ~ t * arm + age + (t | id), d, ~ z_binary + z_ordinal),
-  peers = list()
-)
+# `latent` is a function of the cohort: what an ordinal auxiliary cuts into three.
+two_discrete_row <- function(name, title, latent) {
+  bench_row(name, paste("Default joint, a binary and", title, "auxiliary, slopes, 1000 x 6"),
+    data = function() {
+      d <- cohort(1000, 6)
+      d$z_ordinal <- ordered(findInterval(latent(d), c(-1, 1)))
+      d
+    },
+    fit = function(d) joint_fit(y ~ t * arm + age + (t | id), d, ~ z_binary + z_ordinal),
+    peers = list()
+  )
+}
+
+two_discrete_row("joint-discrete", "an ordinal", function(d) {
+  0.5 * d$z + 0.7 * (rnorm(1000)[d$id] + rnorm(1000)[d$id] * d$t) + rlogis(6000)
+})
+two_discrete_row("joint-steady", "a steady ordinal", function(d) {
+  d$z + rnorm(1000)[d$id] * (1 + d$t)
+})
 
 bench_row("joint-many", "Default joint, four incomplete Gaussian auxiliaries, slopes, 500 x 6",
   data = function() {
