@@ -207,8 +207,7 @@ bind_blocks <- function(...) {
   x <- do.call(cbind, lapply(columns, function(column) {
     if (anyNA(column)) replace(column, is.na(column), 0) else column
   }))
-  owner <- rep(factor(names(blocks), names(blocks)), lengths(blocks))
-  c(list(x = x), split(seq_along(columns), owner))
+  c(list(x = x), by_block(seq_along(columns), blocks))
 }
 
 #' As `bind_blocks()`, but a column that is in several places is stored once, under its first name
@@ -219,8 +218,15 @@ bind_distinct_blocks <- function(...) {
   columns <- do.call(c, unname(blocks))
   first_copy <- function(column) Position(function(other) identical(other, column), columns)
   first <- vapply(columns, first_copy, 0L, USE.NAMES = FALSE)
-  owner <- rep(factor(names(blocks), names(blocks)), lengths(blocks))
-  c(bind_blocks(all = columns[unique(first)])["x"], split(match(first, unique(first)), owner))
+  c(bind_blocks(all = columns[unique(first)])["x"], by_block(match(first, unique(first)), blocks))
+}
+
+#' The columns' places in a matrix, as a list with an element for each block
+#' @param places Integer vector: one for each column of the blocks, in their order.
+#' @param blocks Named list of lists of columns.
+#' @noRd
+by_block <- function(places, blocks) {
+  split(places, rep(factor(names(blocks), names(blocks)), lengths(blocks)))
 }
 
 #' The fitted hazards of the risk sets, as one vector of coefficients with its covariance

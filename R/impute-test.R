@@ -93,7 +93,7 @@ pooled_wald <- function(fit, weights) {
   independent <- qr(t(weights))
   weights <- weights[independent$pivot[seq_len(independent$rank)], , drop = FALSE]
   k <- nrow(weights)
-  weights <- weights / sqrt(rowSums((weights %*% fit$within) * weights))
+  weights <- weights / sqrt(contrast_variances(fit$within, weights))
   covariance <- function(x) weights %*% x %*% t(weights)
   precision <- tryCatch(solve(covariance(fit$within)), error = function(e) {
     abort("These terms cannot be tested together: their covariance is singular.")

@@ -81,7 +81,7 @@ residuals_about <- function(moments, response, type, panel) {
 #' The standard error of the linear predictor on each row
 #' @param x,covariance Numeric matrices: the design, and the coefficients' covariance.
 #' @noRd
-predictor_errors <- function(x, covariance) sqrt(rowSums((x %*% covariance) * x))
+predictor_errors <- function(x, covariance) sqrt(contrast_variances(covariance, x))
 
 #' The place of the response that the user names
 #' @param fit A fit with `responses`.
@@ -229,7 +229,7 @@ predicted_values <- function(fit, which, design, effects, type) {
     response = response_mean(design$family, predictors, cuts),
     marginal = {
       weights <- effect_weights(fit, which, design)
-      variance <- pmax(rowSums((weights %*% effect_covariance(fit)) * weights), 0)
+      variance <- pmax(contrast_variances(effect_covariance(fit), weights), 0)
       marginal_mean(design$family, predictors, cuts, variance)
     }
   )

@@ -76,7 +76,7 @@ contrast_label <- function(contrast) {
 #' @noRd
 coefficient_table <- function(fit, contrast = NULL, level = 0.95, ...) {
   weights <- contrast_matrix(contrast, names(fit$coefficients))
-  variance <- rowSums((weights %*% vcov(fit, ...)) * weights)
+  variance <- contrast_variances(vcov(fit, ...), weights)
   df <- vapply(seq_len(nrow(weights)), function(k) contrast_df(fit, weights[k, ]), 0)
   wald_table(rownames(weights), drop(weights %*% fit$coefficients), sqrt(variance), df, level)
 }

@@ -107,7 +107,7 @@ predictor_swing <- function(solution, risk) {
   own <- seq_len(ncol(risk$z))
   delta <- sum(utils::tail(solution$estimates[solution$kind == "loading"], 1L))
   z <- steps(risk$z)
-  variance <- rowSums((z %*% joint_covariance(solution)[own, own]) * z)
+  variance <- contrast_variances(joint_covariance(solution)[own, own], z)
   fixed <- steps(risk$x %*% visit_model_table(solution, colnames(risk$x))$estimate)
   max(rowsum(abs(fixed) + 3 * abs(delta) * sqrt(pmax(variance, 0)), risk$span[rows][-1L][same]), 0)
 }
@@ -247,7 +247,7 @@ visit_dependence <- function(solution, effects, basis) {
     slopes <- rbind(g_slopes - outer(basis$centre, colSums(slopes)), slopes)
     frailty <- frailty - sum(g * joint[own, -own])
   }
-  se <- sqrt(rowSums((slopes %*% solution$covariance) * slopes))
+  se <- sqrt(contrast_variances(solution$covariance, slopes))
   terms <- c(paste("effect", effects), "current deviation")[seq_along(estimate)]
   structure(wald_table(terms, estimate, se), frailty = sqrt(max(frailty, 0)))
 }
