@@ -3,13 +3,14 @@
 
 most_history_lags <- 6L
 
-#' What was seen of a variable before each row; see `history.rs` for the fields
+#' What was seen of a variable before each row, as a list of columns
 #' @param values Numeric vector over the panel's rows.
 #' @param panel List from `complete_panel()`.
-#' @param lags Integer: how many of the last values to keep.
+#' @param wanted Character vector: see `Past` in `history.rs`.
 #' @noRd
-past_of <- function(values, panel, lags = 1L) {
-  engine("dropout_history", list(sizes = panel$sizes, values = as.double(values), lags = lags))
+past_of <- function(values, panel, wanted) {
+  job <- list(sizes = panel$sizes, values = as.double(values), wanted = unname(wanted))
+  setNames(engine("dropout_history", job), wanted)
 }
 
 #' A response's values as columns: numbers as they are, categories as indicators
@@ -30,13 +31,12 @@ response_columns <- function(values, response, suffix) {
 #' The default history: the last outcomes seen, the first, and their mean
 #' @param outcome List from `new_response()`.
 #' @inheritParams past_of
+#' @param lags Integer: how many of the last values to keep.
 #' @noRd
 outcome_history <- function(outcome, panel, lags) {
-  past <- past_of(outcome$values, panel, lags)
-  older <- seq_len(lags)[-1L]
-  others <- c(lapply(older, function(lag) past$lags[, lag]), past[c("first", "mean")])
-  names(others) <- paste0(outcome$name, "_", c(sprintf("lag%d", older), "first", "mean"))
-  c(response_columns(past$lags[, 1L], outcome, "_lag1"), others)
+  past <- past_of(outcome$values, panel, c(paste0("lag", seq_len(lags)), "first", "mean"))
+  names(past) <- paste0(outcome$name, "_", names(past))
+  c(response_columns(past[[1L]], outcome, "_lag1"), past[-1L])
 }
 
 #' The names that a `history` formula may use for the past, with what each means
@@ -77,14 +77,11 @@ history_variables <- function(history, data) {
 history_data <- function(history, panel) {
   outcome <- panel$outcome
   meanings <- history_meanings(history, outcome$name)
-  lags <- max(1L, as.integer(substring(grep("^lag", meanings, value = TRUE), 4L)))
-  past <- past_of(outcome$values, panel, lags)
-  past[paste0("lag", seq_len(lags))] <- lapply(seq_len(lags), function(lag) past$lags[, lag])
-  last_row <- past_of(seq_along(outcome$values) + 0 * outcome$values, panel)$lags[, 1L]
+  last_row <- past_of(seq_along(outcome$values) + 0 * outcome$values, panel, "lag1")$lag1
   columns <- unclass(panel$data)
   own <- setdiff(intersect(all.vars(outcome$expression), names(columns)), panel$covariates)
   columns[own] <- lapply(columns[own], take_rows, last_row)
-  columns[names(meanings)] <- past[meanings]
+  columns[names(meanings)] <- past_of(outcome$values, panel, meanings)
   for (name in setdiff(intersect(all.vars(history), names(columns)), names(meanings))) {
     unknown <- which(missing_rows(columns[[name]]) & !is.na(last_row))[1L]
     if (!is.na(unknown)) {
@@ -121,45 +118,35 @@ column_list <- function(x) {
   setNames(lapply(seq_len(ncol(x)), function(column) as.vector(x[, column])), colnames(x))
 }
 
+#' For each column, the first that equals it; `duplicated()` would read all of each
+#' @param columns List of vectors.
+#' @noRd
+first_copies <- function(columns) {
+  first_copy <- function(column) Position(function(other) identical(other, column), columns)
+  vapply(columns, first_copy, 0L, USE.NAMES = FALSE)
+}
+
 #' An indicator for each pattern in which columns lack values
 #' @param columns Named list of vectors.
 #' @param rows Integer vector: the rows that matter.
 #' @noRd
 absence_columns <- function(columns, rows) {
   lacking <- lapply(Filter(anyNA, columns), is.na)
-  lacking <- Filter(function(absent) any(absent[rows]), lacking[!duplicated(lacking)])
-  lacking <- lapply(lacking, as.double)
+  lacking <- lacking[first_copies(lacking) == seq_along(lacking)]
+  lacking <- lapply(Filter(function(absent) any(absent[rows]), lacking), as.double)
   setNames(lacking, paste("no", names(lacking), recycle0 = TRUE))
 }
 
-#' What a natural cubic spline adds to a straight line, with knots at the quantiles
-#' @param values Numeric vector; with few distinct values the result is empty.
-#' @param knots Integer: the number of interior knots wanted.
-#' @param name String: the variable's name.
+#' What natural cubic splines add to straight lines, with knots at the quantiles
+#' @param columns Named list of double vectors; one with few distinct values adds nothing.
+#' @param knots Integer vector: the number of interior knots wanted for each.
 #' @inheritParams absence_columns
 #' @noRd
-spline_columns <- function(values, knots, name, rows = seq_along(values)) {
-  if (knots == 0L) {
-    return(list())
-  }
-  known <- values[rows]
-  if (anyNA(known)) known <- known[!is.na(known)]
-  ranks <- ceiling(length(known) * seq_len(knots) / (knots + 1))
-  limits <- range(known)
-  at <- unique(sort.int(known, partial = unique(ranks))[ranks])
-  at <- at[at > limits[1L] & at < limits[2L]]
-  if (!length(at)) {
-    return(list())
-  }
-  # The truncated-power form of the basis leaves the straight line out.
-  cube <- function(knot) {
-    beyond <- pmax.int(values - knot, 0) / (limits[2L] - limits[1L])
-    beyond * beyond * beyond
-  }
-  top <- cube(limits[2L])
-  cubes <- lapply(c(limits[1L], at), function(knot) {
-    (cube(knot) - top) * diff(limits) / (limits[2L] - knot)
-  })
-  basis <- lapply(cubes[seq_along(at)], `-`, cubes[[length(cubes)]])
-  setNames(basis, paste0("spline(", name, ")", seq_along(at)))
+spline_columns <- function(columns, knots, rows) {
+  curved <- columns[knots > 0L]
+  job <- list(columns = unname(curved), knots = as.integer(knots[knots > 0L]), rows = rows)
+  bases <- engine("spline_columns", job)
+  sizes <- lengths(bases)
+  labels <- paste0("spline(", rep(names(curved), sizes), ")", sequence(sizes), recycle0 = TRUE)
+  setNames(do.call(c, c(list(list()), bases)), labels)
 }

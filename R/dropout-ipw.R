@@ -96,18 +96,19 @@ fit_ipw_panel <- function(panel, history = NULL, lags = 0:1, doubly_robust = TRU
   })
   groups <- job$stages[[length(job$stages)]]$groups
   tested <- Filter(length, setNames(solution$hazards, names(groups))[job$tested])
-  summary <- weight_summary(solution$weights, panel)
-  doubts <- weight_doubts(summary, solution$weights, panel)
+  periods <- time_periods(panel)
+  summary <- weight_summary(solution$weights, periods)
+  doubts <- weight_doubts(summary, solution$weights, visit_periods(panel, periods), panel)
   for (doubt in doubts) warn(doubt)
   new_gee_fit("auxlong_ipw", solution$fit, panel, call,
     correlation = "independence", df = Inf, doubly_robust = doubly_robust,
     weights = solution$weights, weight_summary = summary,
-    dropout = if (length(tested)) combine_hazards(tested, colnames(job$x)[groups[[1L]]$columns]),
+    dropout = if (length(tested)) combine_hazards(tested, job$labels[groups[[1L]]$columns]),
     notes = c(doubts, job$notes, weight_notes(solution$weights, panel))
   )
 }
 
-#' The engine's job, with the names of the `tested` groups and `notes` for the printout
+#' The engine's job, with the columns' `labels`, the names of the `tested` groups, and `notes`
 #' @inheritParams dropout_model
 #' @noRd
 weighting_job <- function(panel, history, lags) {
@@ -127,7 +128,7 @@ weighting_job <- function(panel, history, lags) {
     groups = outcome_groups(model, sets, design)
   )
   list(
-    analysis = gee_job(panel), x = design$x, periods = model$periods,
+    analysis = gee_job(panel), x = design$x, labels = design$labels, periods = model$periods,
     stages = c(attendance, list(outcome)), predictors_ahead = design$ahead, tested = names(sets),
     drivers = c(design$covariates[1L], design$predictors[1L], design$known, design$fallible),
     notes = lag_notes(model, lags)
@@ -149,7 +150,7 @@ weighting_design <- function(model, panel, history) {
     covariates = model$covariates, curve = model$curve, past = c(model$history, model$attendance),
     known = known, known_unseen = absence_columns(known, rows),
     fallible = fallible, fallible_unseen = absence_columns(fallible, rows),
-    predictors = outcome_predictors(model, panel, history), ahead = column_list(panel$outcome$x)
+    predictors = outcome_predictors(model, panel, history), ahead = model$design
   )
   design$null <- c(design$covariates, design$curve, design$past)
   design
@@ -167,7 +168,7 @@ outcome_predictors <- function(model, panel, history) {
   past <- c(
     if (counts || !is.null(history)) outcome_history(outcome, panel, model$depth),
     if (!counts || !is.null(history)) model$history,
-    lapply(auxiliary_columns(panel$auxiliaries), function(values) past_of(values, panel)$mean)
+    lapply(auxiliary_columns(panel$auxiliaries), function(one) past_of(one, panel, "mean")$mean)
   )
   attendance <- c(model$attendance, list(gap = 1 * (model$run > 0)))
   c(past, absence_columns(past, which(model$eligible)), attendance)
@@ -205,6 +206,7 @@ outcome_groups <- function(model, sets, design) {
 #' @param columns Integer vector: their models' columns.
 #' @noRd
 state_groups <- function(model, among, columns) {
-  state <- (1L + model$has_past + 2L * (model$run > 0)) * (among & model$eligible)
-  lapply(1:4, function(own) list(rows = which(state == own), columns = columns))
+  rows <- which(among & model$eligible)
+  state <- 1L + model$has_past[rows] + 2L * (model$run[rows] > 0L)
+  lapply(unname(split(rows, as_codes(state, 4L))), function(own) list(rows = own, columns = columns))
 }

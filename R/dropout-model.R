@@ -12,20 +12,22 @@ fewest_tested_returns <- 20L
 #' @param history Formula, or `NULL` for the default.
 #' @param lags Integer vector from `check_lags()`.
 #' @return The list of `dropout_states()`, with `periods` (by row: which share an intercept),
-#'   `depth` (the outcome lags that the events allow), and four lists of columns: `covariates`,
-#'   `curve` (in time, without listed visits), `history` and `attendance`.
+#'   `depth` (the outcome lags that the events allow), and five lists of columns: the outcome's
+#'   `design`, `covariates`, `curve` (in time, without listed visits), `history` and `attendance`.
 #' @noRd
 dropout_model <- function(panel, history, lags) {
-  past <- past_of(panel$outcome$values, panel)
+  past <- past_of(panel$outcome$values, panel, c("first", "run", "missed"))
   model <- dropout_states(panel, past, lags)
   missed <- model$missed
   model$periods <- if (has_listed_visits(panel)) panel$visit else rep.int(1L, length(missed))
   rows <- which(model$eligible & model$has_past)
-  events <- min(sum(missed[rows]), sum(!missed[rows]))
+  events <- rarer_count(missed[rows])
   model$depth <- max(min(length(panel$schedule) - 1L, events %/% 10L, most_history_lags), 1L)
-  model$covariates <- dropout_covariates(panel)
+  model$design <- column_list(panel$outcome$x)
+  model$covariates <- dropout_covariates(panel, model$design)
   knots <- if (has_listed_visits(panel)) 0L else min(events %/% 40L, 4L)
-  model$curve <- spline_columns(panel$time, knots, panel$time_name, which(model$eligible))
+  time <- setNames(list(panel$time), panel$time_name)
+  model$curve <- spline_columns(time, knots, which(model$eligible))
   model$history <- if (is.null(history)) {
     outcome_history(panel$outcome, panel, model$depth)
   } else {
@@ -38,6 +40,11 @@ dropout_model <- function(panel, history, lags) {
   model
 }
 
+#' The number of the rarer event
+#' @param missed Logical vector.
+#' @noRd
+rarer_count <- function(missed) min(sum(missed), length(missed) - sum(missed))
+
 #' Where each subject stands at each visit
 #' @inheritParams dropout_model
 #' @inheritParams gap_columns
@@ -49,18 +56,23 @@ dropout_model <- function(panel, history, lags) {
 dropout_states <- function(panel, past, lags) {
   missed <- is.na(panel$outcome$values)
   has_past <- !is.na(past$first)
-  misses <- which(missed & has_past & past$run == 0)
+  run <- as.integer(past$run)
+  misses <- which(missed & has_past & run == 0L)
   if (!length(misses)) misses <- which(missed)
   terms <- unlist(lapply(unname(panel$auxiliaries), auxiliary_terms, panel, lags, misses), FALSE)
   absent <- absent_rows(terms, missed)
-  away <- if (any(absent)) past_of(ifelse(absent, NA, 0), panel)$run else numeric(length(missed))
-  longest_absence <- longest_bridged_gap(away, absent)
-  present <- away <= longest_absence
-  longest_gap <- longest_bridged_gap(past$run[present], missed[present])
+  longest_absence <- 0L
+  present <- TRUE
+  if (any(absent)) {
+    away <- past_of(ifelse(absent, NA, 0), panel, "run")$run
+    longest_absence <- longest_bridged_gap(away, absent)
+    present <- away <= longest_absence
+  }
+  longest_gap <- longest_bridged_gap(run * present, missed)
   list(
-    terms = terms, missed = missed, absent = absent, run = past$run, has_past = has_past,
-    complete = !Reduce(`|`, lapply(terms, is_unseen), logical(length(missed))),
-    eligible = present & past$run <= longest_gap, longest_gap = longest_gap,
+    terms = terms, missed = missed, absent = absent, run = run, has_past = has_past,
+    complete = !Reduce(`|`, lapply(Filter(has_unseen, terms), is_unseen), logical(length(missed))),
+    eligible = present & run <= longest_gap, longest_gap = longest_gap,
     longest_absence = longest_absence
   )
 }
@@ -71,7 +83,7 @@ dropout_states <- function(panel, past, lags) {
 #' @noRd
 absent_rows <- function(terms, missed) {
   unseen <- lapply(Filter(is_fallible, terms), is_unseen)
-  Reduce(`&`, unseen, missed & length(unseen) > 0L)
+  if (length(unseen)) Reduce(`&`, unseen, missed) else logical(length(missed))
 }
 
 #' How much a subject has missed: in all (a share, where series differ in length), and just now
@@ -80,9 +92,9 @@ absent_rows <- function(terms, missed) {
 #' @noRd
 gap_columns <- function(past, panel) {
   so_far <- if (has_listed_visits(panel)) {
-    list("(visits missed)" = past$share_missed * (sequence(panel$sizes) - 1L))
+    list("(visits missed)" = past$missed)
   } else {
-    list("(share missed)" = past$share_missed)
+    list("(share missed)" = past$missed / pmax(sequence(panel$sizes) - 1L, 1L))
   }
   c(so_far, list("log(gap)" = log(pmax(past$run, 1))))
 }
@@ -93,18 +105,19 @@ gap_columns <- function(past, panel) {
 #' @noRd
 longest_bridged_gap <- function(run, missed) {
   lengths <- max(run) + 1L
-  rare <- tabulate(run[!missed], lengths) < least_return_rate * pmax(tabulate(run, lengths), 1L)
+  rare <- tabulate(run * !missed, lengths) < least_return_rate * pmax(tabulate(run, lengths), 1L)
   which(rare)[1L] - 1L
 }
 
 #' The intercepts, the outcome's covariates and, without listed visits, each row's timing
 #' @inheritParams dropout_model
+#' @param design Named list: the columns of the outcome's design.
 #' @noRd
-dropout_covariates <- function(panel) {
-  own <- column_list(panel$outcome$x)
-  own <- own[names(own) != "(Intercept)"]
+dropout_covariates <- function(panel, design) {
+  own <- design[names(design) != "(Intercept)"]
   own$`(offset)` <- panel$outcome$offset
-  intercept <- list("(Intercept)" = rep(1, length(panel$time)))
+  intercept <- design["(Intercept)"]
+  if (is.null(intercept[[1L]])) intercept <- list("(Intercept)" = rep(1, length(panel$time)))
   if (has_listed_visits(panel)) {
     # The second visit, the first at which there is a history, comes last and so is the reference.
     later <- seq_along(panel$schedule)[-1L]
@@ -114,7 +127,8 @@ dropout_covariates <- function(panel) {
     return(c(intercept, visits, own))
   }
   position <- sequence(panel$sizes)
-  timing <- list(panel$time, c(0, diff(panel$time)) * (position > 1L), 1 / position)
+  interval <- panel$time - past_of(panel$time, panel, "lag1")$lag1
+  timing <- list(panel$time, replace(interval, first_rows(panel), 0), 1 / position)
   names(timing) <- c(panel$time_name, "(interval)", "(1 / visit number)")
   c(intercept, own, timing)
 }
@@ -148,12 +162,12 @@ check_lags <- function(lags) {
 #' @noRd
 auxiliary_terms <- function(auxiliary, panel, lags, misses) {
   values <- auxiliary$values
-  position <- sequence(panel$sizes)
   term <- function(lag, values, suffix) {
     list(name = auxiliary$name, lag = lag, columns = response_columns(values, auxiliary, suffix))
   }
-  if (all(is.na(values[position > 1L]))) {
-    return(list(term(NA_integer_, values[position == 1L][panel$subject], "")))
+  firsts <- first_rows(panel)
+  if (sum(!is.na(values[firsts])) == length(values) - sum(is.na(values))) {
+    return(list(term(NA_integer_, values[firsts][panel$subject], "")))
   }
   if (length(misses) && all(is.na(values[misses]))) lags <- lags[lags > 0L]
   if (!length(lags)) {
@@ -163,8 +177,11 @@ auxiliary_terms <- function(auxiliary, panel, lags, misses) {
     )
   }
   lapply(lags, function(lag) {
-    earlier <- values[pmax(seq_along(values) - lag, 1L)]
-    term(lag, replace(earlier, position <= lag, 0), paste0("_lag", lag))
+    if (lag > 0L) {
+      values <- c(numeric(lag), values)[seq_along(values)]
+      values[sequence(pmin(panel$sizes, lag), firsts)] <- 0
+    }
+    term(lag, values, paste0("_lag", lag))
   })
 }
 
@@ -180,10 +197,14 @@ term_columns <- function(terms) {
 #' @noRd
 is_unseen <- function(term) is.na(term$columns[[1L]])
 
+#' @inheritParams is_unseen
+#' @noRd
+has_unseen <- function(term) anyNA(term$columns[[1L]])
+
 #' Is a term read at the visit at risk, and not always seen there?
 #' @inheritParams is_unseen
 #' @noRd
-is_fallible <- function(term) identical(term$lag, 0L) && any(is_unseen(term))
+is_fallible <- function(term) identical(term$lag, 0L) && has_unseen(term)
 
 #' The visits whose models are tested: those after an outcome and, given enough, those after a gap
 #' @param model List from `dropout_model()`.
@@ -192,22 +213,22 @@ is_fallible <- function(term) identical(term$lag, 0L) && any(is_unseen(term))
 risk_sets <- function(model) {
   at_risk <- model$eligible & model$has_past
   after_gap <- which(at_risk & model$run > 0)
-  missed <- model$missed[after_gap[model$complete[after_gap]]]
-  tested <- min(sum(missed), sum(!missed)) >= fewest_tested_returns
+  tested <- rarer_count(model$missed[after_gap[model$complete[after_gap]]]) >= fewest_tested_returns
   c(list(after_outcome = which(at_risk & model$run == 0)), if (tested) list(after_gap = after_gap))
 }
 
-#' Lists of columns as one matrix, with zero for each value that does not exist
+#' Lists of columns as one, with zero for each value that does not exist
 #' @param ... Named lists of columns.
-#' @return A list: the matrix `x`, and under each argument's name the numbers of its columns.
+#' @return A list: the unnamed columns `x`, their `labels`, and under each argument's name the
+#'   numbers of its columns.
 #' @noRd
 bind_blocks <- function(...) {
   blocks <- list(...)
   columns <- do.call(c, unname(blocks))
-  x <- do.call(cbind, lapply(columns, function(column) {
+  x <- lapply(unname(columns), function(column) {
     if (anyNA(column)) replace(column, is.na(column), 0) else column
-  }))
-  c(list(x = x), by_block(seq_along(columns), blocks))
+  })
+  c(list(x = x, labels = names(columns)), by_block(seq_along(columns), blocks))
 }
 
 #' As `bind_blocks()`, but a column that is in several places is stored once, under its first name
@@ -216,12 +237,12 @@ bind_blocks <- function(...) {
 bind_distinct_blocks <- function(...) {
   blocks <- list(...)
   columns <- do.call(c, unname(blocks))
-  first_copy <- function(column) Position(function(other) identical(other, column), columns)
-  first <- vapply(columns, first_copy, 0L, USE.NAMES = FALSE)
-  c(bind_blocks(all = columns[unique(first)])["x"], by_block(match(first, unique(first)), blocks))
+  first <- first_copies(columns)
+  distinct <- bind_blocks(all = columns[unique(first)])
+  c(distinct[c("x", "labels")], by_block(match(first, unique(first)), blocks))
 }
 
-#' The columns' places in a matrix, as a list with an element for each block
+#' The columns' places, as a list with an element for each block
 #' @param places Integer vector: one for each column of the blocks, in their order.
 #' @param blocks Named list of lists of columns.
 #' @noRd

@@ -11,22 +11,49 @@ has_listed_visits <- function(panel) {
 
 #' The visits, or else up to six periods of time that hold about equally many rows
 #' @inheritParams has_listed_visits
-#' @param rows Integer vector: the rows to place.
+#' @param rows Integer vector: the rows to place; by default all.
 #' @return A list: each row's `index`, and each period's `label` and central `time`.
 #' @noRd
-time_periods <- function(panel, rows) {
+time_periods <- function(panel, rows = seq_along(panel$time)) {
   if (has_listed_visits(panel)) {
     return(list(index = panel$visit[rows], label = visit_labels(panel), time = panel$schedule))
   }
-  rows_in_time <- rows[order(panel$time[rows])]
-  sorted <- panel$time[rows_in_time]
-  starts <- unique(sorted[floor(length(rows) * 0:5 / 6) + 1])
-  ends <- findInterval(c(starts[-1L], Inf), sorted, left.open = TRUE)
-  firsts <- match(starts, sorted)
+  times <- panel$time[rows]
+  starts <- unique(find_ranks(times, floor(length(rows) * 0:5 / 6) + 1))
+  index <- findInterval(times, times[starts])
+  ends <- cumsum(tabulate(index, length(starts)))
+  middles <- (c(0L, ends[-length(ends)]) + 1L + ends) %/% 2L
+  later <- matrix(find_ranks(times, rbind(middles, ends)), 2L)
   column <- .subset2(panel$data, panel$time_name)
-  label <- function(at) format_values(column[rows_in_time[at]], 3L)
-  list(
-    index = findInterval(panel$time[rows], starts), label = paste(label(firsts), "to", label(ends)),
-    time = sorted[(firsts + ends) %/% 2L]
-  )
+  label <- function(at) format_values(column[rows[at]], 3L)
+  labels <- paste(label(starts), "to", label(later[2L, ]))
+  list(index = index, label = labels, time = times[later[1L, ]])
+}
+
+#' Each row's visit, or else its period if times are irregular; see `time_periods()`
+#' @inheritParams has_listed_visits
+#' @param periods List from `time_periods()`.
+#' @noRd
+visit_periods <- function(panel, periods = time_periods(panel)) {
+  if (!is.null(panel$schedule)) {
+    periods <- list(index = panel$visit, label = visit_labels(panel), time = panel$schedule)
+  }
+  periods$label <- make.unique(sub("^(.*) to \\1$", "\\1", periods$label, perl = TRUE))
+  periods
+}
+
+#' Where the values of the given ranks first stand
+#' @param values Double vector without `NA`.
+#' @param ranks Numeric vector, rising.
+#' @noRd
+find_ranks <- function(values, ranks) {
+  engine("find_ranks", list(values = values, ranks = as.integer(ranks)))
+}
+
+#' Codes from one as a factor, for `split()`; `factor()` would go by way of text
+#' @param codes Integer vector.
+#' @param count Integer: the number of levels.
+#' @noRd
+as_codes <- function(codes, count) {
+  structure(codes, levels = as.character(seq_len(count)), class = "factor")
 }

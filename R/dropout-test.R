@@ -94,7 +94,7 @@ amar_test_panel <- function(panel, history = NULL, lags = 0:1, call = NULL) {
   sets <- lapply(candidates, function(rows) rows[model$complete[rows]])
   design <- test_design(model)
   fits <- main_tests(design, sets, panel)
-  hazard <- combine_hazards(lapply(fits, `[[`, "fit"), colnames(design$x))
+  hazard <- combine_hazards(lapply(fits, `[[`, "fit"), design$labels)
   tests <- all_tests(fits, design, sets[names(fits)], model)
   rows <- unlist(sets, use.names = FALSE)
   result <- c(hazard, list(
@@ -143,7 +143,7 @@ count_events <- function(model, candidates, panel) {
   counts
 }
 
-#' The matrix of the test, with the columns of its `null` model and the `tested` ones
+#' The columns of the test: those of its `null` model, and the `tested` ones
 #' @inheritParams count_events
 #' @noRd
 test_design <- function(model) {
@@ -250,23 +250,17 @@ splined_test <- function(linear, rows, design, model) {
   kept <- linear$fit$kept
   before <- length(model$covariates) + length(model$curve)
   columns <- model$history[(before + seq_along(model$history)) %in% kept]
-  events <- min(sum(model$missed[rows]), sum(!model$missed[rows]))
+  events <- rarer_count(model$missed[rows])
   knots <- rep(min(events %/% 60L, 2L), length(columns))
   knots[seq_along(knots) == 1L] <- min(max(events %/% 15L, 1L), 6L)
-  curves <- Map(function(values, knots) spline_columns(values[rows], knots, ""), columns, knots)
-  curves <- do.call(c, unname(curves))
+  curves <- unname(spline_columns(columns, knots, rows))
   if (!length(curves)) {
     return(linear)
   }
-  null <- intersect(design$null, kept)
-  at_risk <- function(columns) lapply(columns, function(column) design$x[rows, column])
-  own <- bind_blocks(null = c(at_risk(null), curves), tested = at_risk(design$tested))
-  own[c("missed", "periods")] <- list(design$missed[rows], design$periods[rows])
-  if (!linear$fit$penalised) {
-    slopes <- linear$fit$coefficients
-    own$start <- c(slopes[null], numeric(length(curves)), slopes[design$tested])
-  }
-  run_tests(own, list(seq_along(rows)))[[1L]]
+  design$null <- c(intersect(design$null, kept), length(design$x) + seq_along(curves))
+  design$x <- c(design$x, curves)
+  if (!linear$fit$penalised) design$start <- c(linear$fit$coefficients, numeric(length(curves)))
+  run_tests(design, list(rows))[[1L]]
 }
 
 #' Whether the auxiliaries predict the observed outcomes at risk, given the null model's columns
@@ -277,7 +271,7 @@ splined_test <- function(linear, rows, design, model) {
 outcome_relevance <- function(design, rows, panel) {
   outcome <- panel$outcome
   found <- engine("dropout_relevance", list(
-    x = design$x, columns = c(design$null, design$tested), tested = length(design$tested),
+    x = design$x, tested = length(design$tested),
     values = if (outcome$family == "poisson") sqrt(outcome$values) else outcome$values,
     rows = rows[design$missed[rows] == 0]
   ))
@@ -299,17 +293,21 @@ visit_tests <- function(design, candidates, model, panel) {
   used <- model$complete[rows]
   missed <- model$missed[rows]
   cell <- periods$index + size * rep(seq_along(candidates) - 1L, lengths(candidates))
-  count <- function(which) matrix(tabulate(cell[which], size * length(candidates)), size)
-  enough <- which(pmin(count(used & missed), count(used & !missed)) >= 5L)
-  tests <- run_tests(design, lapply(enough, function(at) rows[used & cell == at]))
+  count <- function(cells) matrix(tabulate(cells, size * length(candidates)), size)
+  at_risk <- count(cell[used])
+  events <- count(cell[used & missed])
+  enough <- which(pmin(events, at_risk - events) >= 5L)
+  by_cell <- split(rows[used], as_codes(cell[used], length(events)))
+  tests <- run_tests(design, by_cell[enough])
   test_period <- function(period) add_tests(tests[(enough - period) %% size == 0L])
   sums <- vapply(seq_len(size), test_period, numeric(4L))
   table <- list(
-    visit = periods$label, at_risk = rowSums(count(used)), missed = rowSums(count(used & missed)),
-    lost = rowSums(count(!used & missed)), statistic = replace(sums[1L, ], sums[4L, ] == 0, NA),
-    df = sums[4L, ], p.value = upper_tail(sums[1L, ], sums[4L, ])
+    visit = periods$label, at_risk = rowSums(at_risk), missed = rowSums(events),
+    lost = rowSums(count(cell[missed]) - events),
+    statistic = replace(sums[1L, ], sums[4L, ] == 0, NA), df = sums[4L, ],
+    p.value = upper_tail(sums[1L, ], sums[4L, ])
   )
-  as_table(lapply(table, `[`, rowSums(count(TRUE)) > 0L))
+  as_table(lapply(table, `[`, rowSums(count(cell)) > 0L))
 }
 
 #' The columns of each auxiliary's shortest lag

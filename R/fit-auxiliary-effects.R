@@ -51,6 +51,9 @@ with_note <- function(auxiliary, ...) {
 #' @inheritParams model_responses
 #' @noRd
 with_one_value_each <- function(auxiliary, panel) {
+  if (any(diff(auxiliary$values[seq_len(panel$sizes[1L])]) != 0, na.rm = TRUE)) {
+    return(auxiliary) # the first subject settles it
+  }
   seen <- which(!is.na(auxiliary$values))
   subject <- panel$subject[seen]
   values <- auxiliary$values[seen]
@@ -74,7 +77,7 @@ with_feasible_tie <- function(auxiliary, earlier) {
     return(auxiliary)
   }
   for (other in earlier) {
-    together <- sum(!is.na(auxiliary$values + other$values))
+    together <- seen_together(auxiliary, other)
     if (other$tied && together < fewest_pairs) {
       visits <- counted(together, "visit")
       return(untied(auxiliary, "it is seen with `", other$name, "` at ", visits))

@@ -14,14 +14,27 @@ with_flexible_means <- function(auxiliary, panel) {
   clock <- if (!has_mean_per_visit(terms, panel)) new_clock(auxiliary, panel)
   if (!is.null(clock)) {
     panel$data[[clock$name]] <- clock_column(clock, panel$time, panel$visit)
-    terms <- c(flexible_terms(terms, clock$name, time_scales(panel)), terms)
+    spanned <- vapply(terms, is_spanned_by_clock, NA, terms, panel$time_name) &
+      !(is.null(clock$schedule) && is.factor(panel$data[[panel$time_name]]))
+    terms <- c(flexible_terms(terms, clock$name, time_scales(panel)), terms[!spanned])
   }
   fixed <- join_calls("+", c(1, lapply(terms, join_calls, operator = ":")))
   model <- list(fixed = fixed, env = panel$outcome$model$env)
   auxiliary <- with_design(auxiliary, model, panel)
-  if (!is.null(clock)) colnames(auxiliary$x) <- without_backticks(colnames(auxiliary$x), clock)
   auxiliary$clock <- clock
   auxiliary
+}
+
+#' Is a term time itself, alone or times another term? A mean for each visit makes it redundant,
+#' and so does a spline where time is a number.
+#' @param variables List: the term's.
+#' @inheritParams has_mean_per_visit
+#' @param name String: the time's.
+#' @noRd
+is_spanned_by_clock <- function(variables, terms, name) {
+  others <- variables[!vapply(variables, identical, NA, as.name(name))]
+  length(others) < length(variables) && !name %in% all.vars(as.expression(others)) &&
+    (length(others) == 0L || any(vapply(terms, identical, NA, others)))
 }
 
 #' Is time already as flexible in the outcome's terms as it can be? It is if it has two values or is
@@ -35,14 +48,11 @@ has_mean_per_visit <- function(terms, panel) {
   if (!identical(varying, name) || is.null(panel$schedule)) {
     return(FALSE)
   }
-  time <- as.name(name)
-  is_term <- function(variables) any(vapply(terms, identical, NA, variables))
   is_complete <- function(variables) {
-    others <- variables[!vapply(variables, identical, NA, time)]
-    !name %in% all.vars(as.expression(others)) && (length(others) == 0L || is_term(others))
+    !name %in% all.vars(as.expression(variables)) || is_spanned_by_clock(variables, terms, name)
   }
-  (length(panel$schedule) == 2L || is.factor(panel$data[[name]])) && is_term(list(time)) &&
-    all(vapply(terms, is_complete, NA))
+  (length(panel$schedule) == 2L || is.factor(panel$data[[name]])) &&
+    any(vapply(terms, identical, NA, list(as.name(name)))) && all(vapply(terms, is_complete, NA))
 }
 
 #' How time enters an auxiliary's means
@@ -56,7 +66,7 @@ new_clock <- function(auxiliary, panel) {
     if (any(vapply(varying, is_quantity, NA))) require_time(panel, "model the auxiliary's trend")
     return(NULL)
   }
-  times <- panel$time[!is.na(auxiliary$values)]
+  times <- if (anyNA(auxiliary$values)) panel$time[!is.na(auxiliary$values)] else panel$time
   if (min(times) == max(times)) {
     return(NULL)
   }

@@ -47,7 +47,7 @@ is_lone_intercept <- function(z) identical(dimnames(z)[[2L]], "(Intercept)")
 #' @noRd
 intercepts_are_identified <- function(first, second, same_visit, panel) {
   pairs <- sum(as.double(seen_counts(first, panel)) * seen_counts(second, panel))
-  same <- sum(!is.na(first$values + second$values))
+  same <- seen_together(first, second)
   pairs > (same_visit != "kept") * same && (same_visit != "free" || same > 0L)
 }
 
@@ -56,7 +56,14 @@ intercepts_are_identified <- function(first, second, same_visit, panel) {
 #' @inheritParams is_identified
 #' @noRd
 seen_counts <- function(response, panel) {
-  tabulate(panel$subject[!is.na(response$values)], length(panel$sizes))
+  panel$sizes - tabulate(panel$subject[which(is.na(response$values))], length(panel$sizes))
+}
+
+#' The number of rows that have both of two responses
+#' @param first,second Lists with `values`.
+#' @noRd
+seen_together <- function(first, second) {
+  length(first$values) - sum(is.na(first$values + second$values))
 }
 
 #' The cross-product matrix of the regression of pairs on the free covariance parameters

@@ -191,8 +191,7 @@ used_levels <- function(value, name) {
 build_part <- function(recipe, variables, row) {
   offsets <- variables[attr(recipe$terms, "offset")]
   if (!all(are(offsets, is_quantity))) abort("An `offset()` must be one number per row.")
-  plain <- are(variables, function(value) is.numeric(value) && !is.matrix(value))
-  x <- if (all(plain) && is.null(recipe$xlevels)) {
+  x <- if (all(are(variables, is.numeric)) && is.null(recipe$xlevels)) {
     product_matrix(recipe$terms, variables, length(row))
   } else {
     coded_matrix(recipe, variables, row)
@@ -200,23 +199,44 @@ build_part <- function(recipe, variables, row) {
   list(x = x, offset = if (length(offsets)) as.double(Reduce(`+`, offsets)))
 }
 
-#' `model.matrix()` where every variable is a numeric vector, at a fraction of its cost
+#' `model.matrix()` where every variable is numeric, at a fraction of its cost
 #' @inheritParams variable_labels
 #' @inheritParams build_part
 #' @param rows Integer: the number of rows.
 #' @noRd
 product_matrix <- function(terms, variables, rows) {
-  labels <- attr(terms, "term.labels")
-  intercept <- attr(terms, "intercept") == 1L
-  size <- intercept + length(labels)
-  engine("multiply_columns", list(
-    columns = variables, rows = rows, terms = size,
-    uses = c(integer(intercept * length(variables)), attr(terms, "factors")),
-    attributes = list(
-      dim = c(rows, size), dimnames = list(NULL, c(if (intercept) "(Intercept)", labels)),
+  plan <- if (any(are(variables, is.matrix))) {
+    probed_products(terms, variables)
+  } else {
+    labels <- attr(terms, "term.labels")
+    intercept <- attr(terms, "intercept") == 1L
+    list(
+      uses = c(integer(intercept * length(variables)), attr(terms, "factors")),
+      labels = c(if (intercept) "(Intercept)", labels),
       assign = c(if (intercept) 0L, seq_along(labels))
     )
+  }
+  size <- length(plan$labels)
+  engine("multiply_columns", list(
+    columns = variables, rows = rows, terms = size, uses = plan$uses,
+    attributes = list(dim = c(rows, size), dimnames = list(NULL, plan$labels), assign = plan$assign)
   ))
+}
+
+#' Which columns of the variables each column of a design `uses`, with its `labels` and `assign`
+#'
+#' Row j of the probe is zero in column j and one in the others, so the design is zero there in
+#' just the products that use that column.
+#' @inheritParams product_matrix
+#' @noRd
+probed_products <- function(terms, variables) {
+  owner <- rep(seq_along(variables), vapply(variables, NCOL, 1L))
+  probes <- lapply(seq_along(variables), function(at) {
+    probe <- 1 - outer(seq_along(owner), which(owner == at), `==`)
+    `colnames<-`(probe, colnames(variables[[at]]))
+  })
+  x <- coded_matrix(list(terms = terms), probes, seq_along(owner))
+  list(uses = as.integer(x == 0), labels = colnames(x), assign = attr(x, "assign"))
 }
 
 #' `model.matrix()`, with the factors' levels and contrasts as they were learnt

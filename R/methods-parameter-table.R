@@ -109,7 +109,7 @@ mean_parameter_name <- function(fit, at) {
   source <- fit$responses[[solution$source[at]]]
   row <- solution$row[at]
   term <- switch(solution$kind[at],
-    coefficient = colnames(response$x)[row],
+    coefficient = without_backticks(colnames(response$x)[row], response$clock),
     cut = paste(response$levels[row + 0:1], collapse = "|"),
     association = paste0("theta(", category_name(source, row), ")"),
     loading = paste0("loading(", toString(colnames(source$z)[response$links[[row]]$effects]), ")")

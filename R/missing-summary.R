@@ -90,20 +90,6 @@ row_groups <- function(panel, by) {
   group[panel$subject]
 }
 
-#' Each row's visit, or its period if times are irregular
-#' @inheritParams default_group
-#' @return A list: the `index` of each row, and the `label` and `time` of each visit.
-#' @noRd
-visit_periods <- function(panel) {
-  periods <- if (is.null(panel$schedule)) {
-    time_periods(panel, seq_along(panel$time))
-  } else {
-    list(index = panel$visit, label = visit_labels(panel), time = panel$schedule)
-  }
-  periods$label <- make.unique(sub("^(.*) to \\1$", "\\1", periods$label, perl = TRUE))
-  periods
-}
-
 #' The patterns of missing outcomes, the commonest first
 #' @inheritParams default_group
 #' @noRd

@@ -125,7 +125,30 @@ test_that("row order, labels, units and threads change nothing", {
   moved <- ipw_fit(dropout_formula, other, ~z)
   expect_equal(tidy(moved)$statistic, tidy(fit)$statistic, tolerance = 1e-6)
   expect_equal(weights(moved), weights(fit)[order], tolerance = 1e-6)
-  expect_identical(vcov(withr::with_options(list(auxlong.threads = 1), update(fit))), vcov(fit))
+})
+
+test_that("a cohort large enough for threads gives the same bits on one", {
+  set.seed(6)
+  data <- amar_trial(4000, gaps = TRUE)
+  results <- function(threads) {
+    withr::local_options(auxlong.threads = threads)
+    test <- amar_test(dropout_formula, data, ~z)
+    list(
+      test[c("tests", "visits", "relevance")], vcov(ipw_fit(dropout_formula, data, ~z)),
+      vcov(suppressWarnings(ipw_fit(dropout_formula, data, ~z, doubly_robust = FALSE)))
+    )
+  }
+  expect_identical(results(1), results(3))
+})
+
+test_that("standard errors do not depend on which subjects share a block", {
+  set.seed(7)
+  data <- amar_trial(900, gaps = TRUE)
+  relabelled <- transform(data, id = sample(900)[id])
+  for (robust in c(TRUE, FALSE)) {
+    fit <- function(data) suppressWarnings(ipw_fit(dropout_formula, data, ~z, doubly_robust = robust))
+    expect_equal(vcov(fit(relabelled)), vcov(fit(data)), tolerance = 1e-9)
+  }
 })
 
 test_that("with nothing missing it is the GEE", {

@@ -12,6 +12,8 @@ test_that("designs equal lme4's", {
     log(y) ~ poly(week, degree) * arm + offset(log(age)) + (week || id),
     y ~ ns(week, 2) + scale(age) + (1 | id) + (0 + week | id),
     y ~ factor(week):arm + 0 + weight + I(2 * (age > 70)) + (1 + week + I(week^2) || id),
+    y ~ 0 + poly(age, 2):ns(week, 2):z + poly(week, 1) + cbind(a = 1L * (z > 0), 2L * (age > 70)) +
+      (1 | id),
     y ~ ordered(week) + ave(z, id, FUN = function(v) v[1L]) + (1 | id)
   )
   lax <- lme4::lmerControl(check.nobs.vs.nRE = "ignore")

@@ -4,8 +4,9 @@
 use engine::family::Family;
 use engine::subjects::{Subjects, Tally};
 use extendr_api::prelude::*;
+use extendr_api::rtype_to_sxp;
 use numeric::newton::Status;
-use numeric::{Columns, Matrix};
+use numeric::{Columns, Matrix, Workers};
 
 /// A named R list. Vectors and matrices are borrowed from it, not copied.
 pub struct Job {
@@ -31,6 +32,11 @@ impl Job {
     /// A double vector; NA arrives as NaN.
     pub fn reals(&self, name: &str) -> &[f64] {
         self.read(name, Robj::as_real_slice)
+    }
+
+    /// Every field, each a double vector.
+    pub fn all_reals(&self) -> Vec<&[f64]> {
+        self.fields.iter().map(|(_, value)| value.as_real_slice().expect("doubles")).collect()
     }
 
     pub fn optional_reals(&self, name: &str) -> Option<&[f64]> {
@@ -66,6 +72,10 @@ impl Job {
 
     pub fn text(&self, name: &str) -> &str {
         self.read(name, |value| value.as_str())
+    }
+
+    pub fn texts(&self, name: &str) -> Vec<&str> {
+        self.read(name, Robj::as_str_vector)
     }
 
     /// A double matrix.
@@ -113,6 +123,32 @@ pub fn matrix(matrix: &Matrix) -> Robj {
     let mut value = Robj::from(matrix.values.as_slice());
     value.set_attrib(dim_symbol(), [matrix.rows as i32, matrix.cols as i32]).expect("sizes agree");
     value
+}
+
+/// A double vector whose `cells` must all be written. The threads that do so then share the cost
+/// of its fresh memory.
+pub fn unwritten(length: usize) -> Robj {
+    Robj::alloc_vector(rtype_to_sxp(Rtype::Doubles), length)
+}
+
+pub fn cells(vector: &mut Robj) -> &mut [f64] {
+    vector.as_real_slice_mut().expect("the vector holds doubles")
+}
+
+/// A list of `count` double vectors of this many `rows`, each of which `write` fills.
+pub fn new_columns(
+    count: usize,
+    rows: usize,
+    workers: &Workers,
+    write: impl Fn(usize, &mut [f64]) + Sync,
+) -> numeric::Result<Robj> {
+    let mut columns: Vec<Robj> = (0..count).map(|_| unwritten(rows)).collect();
+    let targets = columns.iter_mut().map(cells).enumerate();
+    workers.map_items(targets, (3 * count * rows) as f64, |(k, target)| {
+        write(k, target);
+        Ok(())
+    })?;
+    Ok(List::from_values(columns).into())
 }
 
 /// Indices counted from one, as R does.

@@ -5,22 +5,19 @@ use crate::gee::{GeeJob, describe};
 use engine::dropout::hazard::{Group, GroupFit, Hazard, Test};
 use engine::dropout::weighting::Problem;
 use engine::dropout::weights::Stage;
-use engine::dropout::{history, relevance};
+use engine::dropout::{history::Past, relevance};
 use engine::regression::Penalty;
 use extendr_api::prelude::*;
 use numeric::{Failure, Result, Workers};
 
-pub fn history(job: &Job, _: &Workers) -> Result<Robj> {
-    let past = history::history(&job.subjects(), job.reals("values"), job.count("lags"));
-    let lags = convert::matrix(&past.lags);
-    Ok(list!(
-        lags = lags,
-        first = past.first,
-        mean = past.mean,
-        run = past.run,
-        share_missed = past.share_missed
-    )
-    .into())
+/// A column for each name in `wanted`.
+pub fn history(job: &Job, workers: &Workers) -> Result<Robj> {
+    let (subjects, values) = (job.subjects(), job.reals("values"));
+    let past = |name| Past::named(name).expect("R asks for what exists");
+    let wanted: Vec<Past> = job.texts("wanted").into_iter().map(past).collect();
+    convert::new_columns(wanted.len(), values.len(), workers, |k, target| {
+        wanted[k].write(&subjects, values, target)
+    })
 }
 
 fn groups(job: &Job) -> Vec<Group> {
@@ -52,8 +49,8 @@ fn each<T>(items: &[Option<T>], describe: impl Fn(&T) -> List) -> Robj {
 }
 
 pub fn tests(job: &Job, workers: &Workers) -> Result<Robj> {
-    let (periods, groups) = (job.indices("periods"), groups(job));
-    let hazard = Hazard { x: job.matrix("x"), missed: job.reals("missed"), periods: &periods };
+    let (x, periods, groups) = (job.part("x"), job.indices("periods"), groups(job));
+    let hazard = Hazard { x: &x.all_reals(), missed: job.reals("missed"), periods: &periods };
     let cost = groups.iter().map(|group| 500.0 * group.rows.len() as f64).sum();
     let required = job.flag("required");
     let tests = workers.map_nested(groups.len(), cost, |k, workers| {
@@ -69,10 +66,8 @@ pub fn tests(job: &Job, workers: &Workers) -> Result<Robj> {
 }
 
 pub fn relevance(job: &Job, workers: &Workers) -> Result<Robj> {
-    let x = job.matrix("x");
-    let columns: Vec<&[f64]> = job.indices("columns").into_iter().map(|j| x.column(j)).collect();
-    let (tested, rows) = (job.count("tested"), job.indices("rows"));
-    let found = relevance::relevance(&columns, tested, job.reals("values"), &rows, workers)?;
+    let (x, tested, rows) = (job.part("x"), job.count("tested"), job.indices("rows"));
+    let found = relevance::relevance(&x.all_reals(), tested, job.reals("values"), &rows, workers)?;
     let numbers = found.map(|r| [r.statistic, r.df[0] as f64, r.df[1] as f64, r.partial_r_squared]);
     Ok(numbers.unwrap_or([f64::na(); 4]).into())
 }
@@ -80,9 +75,10 @@ pub fn relevance(job: &Job, workers: &Workers) -> Result<Robj> {
 pub fn weighting(job: &Job, workers: &Workers) -> Result<Robj> {
     let (analysis, stages, periods) =
         (job.part("analysis"), job.parts("stages"), job.indices("periods"));
-    let analysis = GeeJob::new(&analysis);
+    let (analysis, x) = (GeeJob::new(&analysis), job.part("x"));
+    let x = x.all_reals();
     let stages = stages.iter().map(|stage| Stage {
-        hazard: Hazard { x: job.matrix("x"), missed: stage.reals("missed"), periods: &periods },
+        hazard: Hazard { x: &x, missed: stage.reals("missed"), periods: &periods },
         groups: groups(stage),
         longest_gap: stage.count("longest_gap"),
         predictors: stage.indices("predictors"),

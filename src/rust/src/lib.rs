@@ -10,6 +10,7 @@ mod interrupt;
 mod marginal;
 mod panel;
 mod progress;
+mod spline;
 mod visits;
 
 use convert::Job;
@@ -29,6 +30,7 @@ const TASKS: &[(&str, Task)] = &[
     ("dropout_weighting", dropout::weighting),
     ("fit_gee", gee::fit),
     ("few_values", panel::few_values),
+    ("find_ranks", spline::find_ranks),
     ("find_visits", panel::find_visits),
     ("condense_risk", visits::condense_risk),
     ("fit_mixed", fit::fit_mixed),
@@ -39,6 +41,7 @@ const TASKS: &[(&str, Task)] = &[
     ("multiply_columns", panel::multiply_columns),
     ("simulate_visits", visits::simulate_visits),
     ("sort_rows", panel::sort_rows),
+    ("spline_columns", spline::columns),
     ("visit_limits", visits::visit_limits),
     ("visit_score", visits::visit_score),
     ("visit_weighting", visits::visit_weighting),

@@ -1,6 +1,6 @@
 //! The scans over a panel's rows.
 
-use crate::convert::Job;
+use crate::convert::{self, Job};
 use engine::panel::{self, Column, Layout, Visits};
 use extendr_api::prelude::*;
 use numeric::Workers;
@@ -56,18 +56,19 @@ pub fn find_visits(job: &Job, _: &Workers) -> numeric::Result<Robj> {
     Ok(list!(schedule = visits.schedule, visit = visit, repeated = repeated).into())
 }
 
-/// A design of `rows` rows: each term is the product of the `columns` that its column of `uses`
-/// marks. It gets its `attributes` here, since R would copy it to set them.
+/// A design of `rows` rows: each term is the product of the `columns`, matrices taken apart, that its
+/// column of `uses` marks. It gets its `attributes` here, since R would copy it to set them.
 pub fn multiply_columns(job: &Job, workers: &Workers) -> numeric::Result<Robj> {
     let (vectors, uses, rows) = (columns(job), job.integers("uses"), job.count("rows"));
-    let mut design: Robj = Doubles::new(rows * job.count("terms")).into();
-    let cells = design.as_real_slice_mut().expect("the vector holds doubles");
-    for (term, target) in cells.chunks_exact_mut(rows.max(1)).enumerate() {
-        workers.check()?;
+    let columns: Vec<Column> = vectors.iter().flat_map(|cells| column(cells).split(rows)).collect();
+    let mut design = convert::unwritten(rows * job.count("terms"));
+    let terms = convert::cells(&mut design).chunks_exact_mut(rows.max(1)).enumerate();
+    workers.map_items(terms, (rows * job.count("terms")) as f64, |(term, target)| {
         target.fill(1.0);
-        let marked = vectors.iter().zip(&uses[term * vectors.len()..]);
-        marked.filter(|(_, used)| **used > 0).for_each(|(vector, _)| column(vector).scale(target));
-    }
+        let marked = columns.iter().zip(&uses[term * columns.len()..]);
+        marked.filter(|(_, used)| **used > 0).for_each(|(column, _)| column.scale(target));
+        Ok(())
+    })?;
     for (name, value) in job.list("attributes").iter() {
         design.set_attrib(name, value).expect("the attributes fit the design");
     }

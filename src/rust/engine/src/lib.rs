@@ -8,5 +8,6 @@ pub mod impute;
 pub mod marginal;
 pub mod panel;
 pub mod regression;
+pub mod spline;
 pub mod subjects;
 pub mod visits;

@@ -5,8 +5,7 @@ use crate::subjects::Subjects;
 use numeric::{Result, Workers};
 use std::cmp::Ordering;
 
-/// Subjects sorted between two looks at the interrupt flag.
-const SUBJECTS_PER_CHECK: usize = 1 << 14;
+const SUBJECTS_PER_TASK: usize = 1 << 12;
 
 /// A column of the data. Missing values are NaN or `i32::MIN`, and sort last.
 #[derive(Clone, Copy)]
@@ -60,6 +59,14 @@ impl Column<'_> {
         }
     }
 
+    /// The columns of a matrix of this many `rows`.
+    pub fn split(self, rows: usize) -> Vec<Self> {
+        match self {
+            Self::Integers(values) => values.chunks(rows.max(1)).map(Self::Integers).collect(),
+            Self::Reals(values) => values.chunks(rows.max(1)).map(Self::Reals).collect(),
+        }
+    }
+
     /// Multiplies `target` by this column, row by row.
     pub fn scale(self, target: &mut [f64]) {
         match self {
@@ -109,19 +116,21 @@ impl Layout {
         let mut order = subject.order();
         let mut subjects: Vec<&mut [u32]> =
             order.chunk_by_mut(|&first, &second| subject.at(first) == subject.at(second)).collect();
-        let varies: Vec<bool> =
-            keys.iter().map(|key| subjects.iter().any(|rows| key.varies(rows))).collect();
-        let mut ranked: Vec<(Column, bool)> = keys.iter().copied().zip(varies.clone()).collect();
-        ranked.sort_by_key(|&(_, varies)| !varies);
-        for batch in subjects.chunks_mut(SUBJECTS_PER_CHECK) {
-            workers.check()?;
+        let cost = (4 * keys.len() * subject.rows()) as f64;
+        let varies = |k: usize| Ok(subjects.iter().any(|rows| keys[k].varies(rows)));
+        let varies = workers.map(keys.len(), cost, varies)?;
+        let (moving, fixed): (Vec<_>, Vec<_>) = keys.iter().zip(&varies).partition(|key| *key.1);
+        let ranked = [moving, fixed].concat();
+        let cost = 30.0 * subject.rows() as f64;
+        workers.map_items(subjects.chunks_mut(SUBJECTS_PER_TASK), cost, |batch| {
             for rows in batch {
-                rows.sort_by(|&first, &second| {
+                rows.sort_unstable_by(|&first, &second| {
                     let mut orderings = ranked.iter().map(|(key, _)| key.compare(first, second));
-                    orderings.find(|ordering| ordering.is_ne()).unwrap_or(Ordering::Equal)
+                    orderings.find(|ordering| ordering.is_ne()).unwrap_or(first.cmp(&second))
                 });
             }
-        }
+            Ok(())
+        })?;
         let sizes = subjects.iter().map(|rows| rows.len()).collect();
         Ok(Self { order, sizes, varies })
     }

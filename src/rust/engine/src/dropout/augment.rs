@@ -7,12 +7,13 @@
 //! if either all the risks or all the regressions are right.
 
 use super::predictors::Predictors;
-use super::weighting::{Passage, Problem, Sensitivity};
+use super::sensitivity::{Block, Earlier, Sensitivity};
+use super::weighting::Problem;
 use super::weights::Weights;
 use super::{pick, row_squares};
 use crate::family::Family;
 use crate::gee::mean_slope_variance;
-use crate::regression::{Ending, Fit, Options, Penalty, Regression, check_if_long};
+use crate::regression::{Ending, Fit, Options, Penalty, Regression};
 use numeric::basis::Basis;
 use numeric::{Failure, Matrix, Result, Workers};
 use std::ops::Range;
@@ -29,19 +30,24 @@ const MOST_PAIRS: usize = 50_000_000;
 struct Step {
     stage: usize,
     depth: usize,
+    /// In rising order.
     hurdles: Vec<usize>,
     /// The predictors that were kept, and the fit's root for them.
     kept: Vec<usize>,
     root: Matrix,
-    /// The fitted values, on the scale of the link.
-    eta: Vec<f64>,
+    fitted: Vec<Fitted>,
+}
+
+/// What a regression found at one hurdle.
+struct Fitted {
+    /// The derivative of the mean in the predictor.
+    slope: f64,
     /// The response less its mean, and P less that mean; zero where the hurdle was not passed.
-    residuals: Vec<f64>,
-    excesses: Vec<f64>,
+    residual: f64,
+    excess: f64,
 }
 
 pub struct Augmentation<'a> {
-    problem: &'a Problem<'a>,
     weights: &'a Weights,
     predictors: Predictors<'a>,
     /// The regressions' family, which has a canonical link.
@@ -68,77 +74,82 @@ impl<'a> Augmentation<'a> {
             base.iter_mut().for_each(|eta| *eta = log_mean(*eta) - log_mean(-*eta));
             family = Family::Logit;
         }
-        // Each row, with the number of its subject's rows that follow it.
-        let ahead = |rows: Range<usize>| rows.clone().zip((0..rows.len()).rev());
-        let mut rows: Vec<(usize, usize)> = model.subjects.iter().flat_map(ahead).collect();
-        let pairs =
-            rows.iter().filter(|(row, _)| weights.stages[0].is_gate[*row]).map(|(_, ahead)| ahead);
-        if pairs.sum::<usize>() * problem.stages.len() > MOST_PAIRS {
+        let (mut by_visit, ahead) = arrange(problem);
+        let is_gate = &weights.stages[0].is_gate;
+        let pairs: usize = ahead.iter().zip(is_gate).map(|(&n, &is)| n * usize::from(is)).sum();
+        if pairs * problem.stages.len() > MOST_PAIRS {
             return Err(Failure::because("too_many_pairs"));
         }
-        rows.sort_by_key(|(row, _)| model.visits[*row]);
-        let predictors = Predictors::new(problem, rows.iter().map(|(row, _)| *row), workers)?;
+        let predictors = Predictors::new(problem, &by_visit, workers)?;
         let (responses, pseudo_outcomes) = (model.values.to_vec(), model.values.to_vec());
         let steps = Vec::new();
         let mut this =
-            Self { problem, weights, predictors, family, base, steps, responses, pseudo_outcomes };
+            Self { weights, predictors, family, base, steps, responses, pseudo_outcomes };
         let mut depth = 0;
-        while !rows.is_empty() {
+        while !by_visit.is_empty() {
+            let cost = 5.0 * by_visit.iter().map(Vec::len).sum::<usize>() as f64;
             for stage in (0..problem.stages.len()).rev() {
-                this.step_back(stage, depth, rows.iter().map(|(row, _)| *row), workers)?;
+                let hurdles = |rows: &Vec<usize>| Ok(this.hurdles(stage, depth, rows));
+                let pools = pool(workers.map_items(&by_visit, cost, hurdles)?);
+                this.step_back(stage, depth, &pools, workers)?;
             }
             depth += 1;
-            rows.retain(|&(row, ahead)| weights.stages[0].is_gate[row] && ahead >= depth);
+            workers.map_items(&mut by_visit, cost, |rows| {
+                rows.retain(|&row| is_gate[row] && ahead[row] >= depth);
+                Ok(())
+            })?;
+            by_visit.retain(|rows| !rows.is_empty());
         }
         Ok(this)
+    }
+
+    /// The hurdles among `rows`, and how many of them were passed.
+    fn hurdles(&self, stage: usize, depth: usize, rows: &[usize]) -> (Vec<usize>, usize) {
+        let own = &self.weights.stages[stage];
+        let is_hurdle = |&row: &usize| {
+            (depth == 0 || own.is_gate[row]) && own.arriving[row] > 0.0 && own.risk[row] > 0.0
+        };
+        let hurdles: Vec<usize> = rows.iter().copied().filter(is_hurdle).collect();
+        let passes = hurdles.iter().filter(|&&row| own.factor[row] > 0.0).count();
+        (hurdles, passes)
     }
 
     fn step_back(
         &mut self,
         stage: usize,
         depth: usize,
-        rows: impl Iterator<Item = usize>,
+        pools: &[Vec<usize>],
         workers: &Workers,
     ) -> Result<()> {
-        let own = &self.weights.stages[stage];
-        let is_hurdle = |&row: &usize| {
-            (depth == 0 || own.is_gate[row]) && own.arriving[row] > 0.0 && own.risk[row] > 0.0
-        };
-        let hurdles: Vec<usize> = rows.filter(is_hurdle).collect();
-        let (pools, cost) =
-            (pool(&hurdles, self.problem.model.visits, &own.factor), 500.0 * hurdles.len() as f64);
-        let regress = |hurdles| self.regress(stage, depth, hurdles, &workers.serial());
-        for mut step in workers.map_items(pools, cost, regress)? {
-            for (&row, &eta) in step.hurdles.iter().zip(&step.eta) {
-                let [mean, ..] = mean_slope_variance(self.family, eta);
-                let (factor, target) = (own.factor[row], row + depth);
-                let beyond = |value: f64| if factor > 0.0 { value - mean } else { 0.0 };
-                let excess = beyond(self.pseudo_outcomes[target]);
-                step.residuals.push(beyond(self.responses[target]));
-                step.excesses.push(excess);
-                (self.responses[target], self.pseudo_outcomes[target]) =
-                    (mean, mean + factor * excess);
+        let cost = 500.0 * pools.iter().map(Vec::len).sum::<usize>() as f64;
+        let regress = |k: usize, workers: &Workers| self.regress(stage, depth, &pools[k], workers);
+        for (step, updates) in workers.map_nested(pools.len(), cost, regress)? {
+            for (&row, update) in step.hurdles.iter().zip(updates) {
+                (self.responses[row + depth], self.pseudo_outcomes[row + depth]) = update;
             }
             self.steps.push(step);
         }
         Ok(())
     }
 
+    /// The step, with the new m and P of each of its outcomes.
     fn regress(
         &self,
         stage: usize,
         depth: usize,
-        hurdles: Vec<usize>,
+        hurdles: &[usize],
         workers: &Workers,
-    ) -> Result<Step> {
+    ) -> Result<(Step, Vec<(f64, f64)>)> {
+        let mut hurdles = hurdles.to_vec();
+        hurdles.sort_unstable();
         let all: Vec<usize> = (0..self.predictors.count(stage)).collect();
         let x = self.predictors.design(stage, depth, &all, &hurdles);
-        let at_targets =
-            |values: &[f64]| hurdles.iter().map(|row| values[row + depth]).collect::<Vec<_>>();
-        let (mut values, mut eta) = (at_targets(&self.responses), at_targets(&self.base));
-        let factor = &self.weights.stages[stage].factor;
+        let at =
+            |values: &[f64], depth| Vec::from_iter(hurdles.iter().map(|row| values[row + depth]));
+        let (mut values, mut eta) = (at(&self.responses, depth), at(&self.base, depth));
+        let factors = at(&self.weights.stages[stage].factor, 0);
         let (mut rows, fallen): (Vec<usize>, Vec<usize>) =
-            (0..hurdles.len()).partition(|&i| factor[hurdles[i]] > 0.0);
+            (0..hurdles.len()).partition(|&i| factors[i] > 0.0);
         let (mut kept, mut root) = (vec![], Matrix::default());
         if !rows.is_empty() {
             let mut fit = self.fit(&x, &rows, &values, &eta, workers)?;
@@ -153,7 +164,15 @@ impl<'a> Augmentation<'a> {
             numeric::lanes::add_scaled(&mut eta, 1.0, &x.apply(&fit.coefficients));
             (root, kept) = (fit.kept_root(), fit.kept);
         }
-        Ok(Step { stage, depth, hurdles, kept, root, eta, residuals: vec![], excesses: vec![] })
+        let update = |(i, pseudo_outcome): (usize, f64)| {
+            let [mean, slope, _] = mean_slope_variance(self.family, eta[i]);
+            let beyond = |value: f64| if factors[i] > 0.0 { value - mean } else { 0.0 };
+            let (residual, excess) = (beyond(values[i]), beyond(pseudo_outcome));
+            (Fitted { slope, residual, excess }, (mean, mean + factors[i] * excess))
+        };
+        let (fitted, updates) =
+            at(&self.pseudo_outcomes, depth).into_iter().enumerate().map(update).unzip();
+        Ok((Step { stage, depth, hurdles, kept, root, fitted }, updates))
     }
 
     fn fit(
@@ -205,7 +224,8 @@ impl<'a> Augmentation<'a> {
         // The last columns of an orthonormal basis hold what the other predictors add to the drivers.
         let (drivers, others) = self.predictors.drivers_and_others(stage);
         let columns = [&drivers[..], &others].concat();
-        let Basis { kept, transform, .. } = Basis::of(&pick(x.view(), &columns), passed, workers)?;
+        let Basis { kept, transform, .. } =
+            Basis::of(&pick(&x.view().columns(), &columns), passed, workers)?;
         let added = Vec::from_iter(kept.partition_point(|&j| j < drivers.len())..kept.len());
         let own = spread(&far, &columns, &transform.select(&Vec::from_iter(0..x.cols), &added));
         Ok(far
@@ -219,60 +239,83 @@ impl<'a> Augmentation<'a> {
     /// Differentiates the estimate through the chain, in the reverse order of its making. Adds what
     /// each regression's estimation contributes, and the derivatives in the hurdles' log odds.
     pub fn differentiate(&self, sensitivity: &mut Sensitivity, workers: &Workers) -> Result<()> {
-        let size = sensitivity.to_outcomes.cols;
-        // The derivative in each outcome's m, by way of the regression that takes it as response.
-        let mut as_response = Matrix::zeros(self.base.len(), size);
-        for step in self.steps.iter().rev() {
-            workers.check()?;
-            self.differentiate_step(step, &mut as_response, sensitivity, workers)?;
-        }
-        Ok(())
-    }
-
-    fn differentiate_step(
-        &self,
-        step: &Step,
-        as_response: &mut Matrix,
-        sensitivity: &mut Sensitivity,
-        workers: &Workers,
-    ) -> Result<()> {
-        let Step { stage, depth, hurdles, kept, root, .. } = step;
-        let (own, size) = (&self.weights.stages[*stage], as_response.cols);
-        let slopes =
-            Vec::from_iter(step.eta.iter().map(|&eta| mean_slope_variance(self.family, eta)[1]));
-        // The weight of m in the pseudo-outcome, and the latter's derivative in the log odds.
-        let shares = |(&row, excess): (&usize, &f64)| {
-            let (arriving, factor) = (own.arriving[row], own.factor[row]);
-            (arriving * (1.0 - factor), arriving * factor * own.risk[row] * excess)
-        };
-        let (direct, reach): (Vec<f64>, Vec<f64>) =
-            hurdles.iter().zip(&step.excesses).map(shares).unzip();
-        let to_predictors = Matrix::from_fn(hurdles.len(), size, |i, k| {
-            let target = (hurdles[i] + depth, k);
-            (sensitivity.to_outcomes[target] * direct[i] + as_response[target]) * slopes[i]
-        });
-        let x = |part: Range<usize>| self.predictors.design(*stage, *depth, kept, &hurdles[part]);
-        let passage = Passage::new(x, root, &to_predictors, |i| slopes[i], workers)?;
-        for k in 0..size {
-            check_if_long(hurdles.len(), workers)?;
-            for (i, &row) in hurdles.iter().enumerate() {
-                let target = (row + depth, k);
-                as_response[target] = passage.to_responses[(i, k)];
-                sensitivity.by_row[(row, k)] += passage.to_residuals[(i, k)] * step.residuals[i];
-                sensitivity.to_log_odds[*stage][(row, k)] +=
-                    sensitivity.to_outcomes[target] * reach[i];
-            }
+        for round in self.steps.chunk_by(|a, b| (a.stage, a.depth) == (b.stage, b.depth)).rev() {
+            let steps: Vec<_> = round.iter().map(|step| (self, step)).collect();
+            let fits: Vec<_> = steps.iter().map(|step| step as &dyn Earlier).collect();
+            sensitivity.pass_back(&fits, workers)?;
         }
         Ok(())
     }
 }
 
-/// Splits `hurdles`, which are sorted by visit, into runs of whole visits with enough passes.
-fn pool(hurdles: &[usize], visits: &[usize], factor: &[f64]) -> Vec<Vec<usize>> {
+impl Earlier for (&Augmentation<'_>, &Step) {
+    fn rows(&self) -> &[usize] {
+        &self.1.hurdles
+    }
+
+    fn root(&self) -> &Matrix {
+        &self.1.root
+    }
+
+    fn design(&self, part: Range<usize>) -> Matrix {
+        let (chain, step) = self;
+        chain.predictors.design(step.stage, step.depth, &step.kept, &step.hurdles[part])
+    }
+
+    /// m enters the pseudo-outcome directly, and as the next regression's response.
+    fn to_predictors(&self, part: Range<usize>, block: &Block) -> Matrix {
+        let (chain, step) = self;
+        let own = &chain.weights.stages[step.stage];
+        let mut result = Matrix::zeros(part.len(), block.by_row.cols);
+        for (i, (&row, fitted)) in
+            step.hurdles[part.clone()].iter().zip(&step.fitted[part]).enumerate()
+        {
+            let direct = own.arriving[row] * (1.0 - own.factor[row]);
+            for k in 0..result.cols {
+                let target = (row + step.depth - block.rows.start, k);
+                result[(i, k)] =
+                    (block.to_outcomes[target] * direct + block.as_response[target]) * fitted.slope;
+            }
+        }
+        result
+    }
+
+    fn residual_and_variance(&self, i: usize) -> (f64, f64) {
+        (self.1.fitted[i].residual, self.1.fitted[i].slope)
+    }
+
+    /// Also adds the pseudo-outcomes' derivatives in the hurdles' log odds.
+    fn receive(&self, part: Range<usize>, to_responses: &Matrix, block: &mut Block) {
+        let (chain, step) = self;
+        let own = &chain.weights.stages[step.stage];
+        for (i, (&row, fitted)) in
+            step.hurdles[part.clone()].iter().zip(&step.fitted[part]).enumerate()
+        {
+            let reach = own.arriving[row] * own.factor[row] * own.risk[row] * fitted.excess;
+            let hurdle = row - block.rows.start;
+            for k in 0..to_responses.cols {
+                let target = (hurdle + step.depth, k);
+                block.as_response[target] = to_responses[(i, k)];
+                block.to_log_odds[step.stage][(hurdle, k)] += block.to_outcomes[target] * reach;
+            }
+        }
+    }
+}
+
+/// The rows of each visit, and for each row the number of its subject's rows that follow it.
+fn arrange(problem: &Problem) -> (Vec<Vec<usize>>, Vec<usize>) {
+    let visits = problem.model.visits;
+    let mut by_visit = vec![Vec::new(); visits.iter().max().map_or(0, |last| last + 1)];
+    visits.iter().enumerate().for_each(|(row, &visit)| by_visit[visit].push(row));
+    (by_visit, problem.model.subjects.iter().flat_map(|rows| (0..rows.len()).rev()).collect())
+}
+
+/// Joins the visits' hurdles, given with their numbers of passes, into runs with enough passes.
+fn pool(visits: Vec<(Vec<usize>, usize)>) -> Vec<Vec<usize>> {
     let (mut pools, mut open, mut passes) = (Vec::<Vec<usize>>::new(), Vec::new(), 0);
-    for visit in hurdles.chunk_by(|&a, &b| visits[a] == visits[b]) {
-        open.extend_from_slice(visit);
-        passes += visit.iter().filter(|&&row| factor[row] > 0.0).count();
+    for (hurdles, passed) in visits {
+        open.extend(hurdles);
+        passes += passed;
         if passes >= FEWEST_PASSES {
             pools.push(std::mem::take(&mut open));
             passes = 0;

@@ -4,7 +4,7 @@ use super::pick;
 use crate::family::Family;
 use crate::regression::{Design, Ending, Fit, Options, Penalty, Regression};
 use numeric::lanes::dot;
-use numeric::{Columns, Failure, Result, Workers};
+use numeric::{Failure, Result, Workers};
 
 /// Maximum likelihood needs this many of the rarer event, in all and for each slope.
 const FEWEST_EVENTS: usize = 20;
@@ -14,7 +14,7 @@ const SHRINKAGE: Penalty = Penalty::Ridge { slopes: 4.0, intercepts: 0.0 };
 
 #[derive(Clone, Copy)]
 pub struct Hazard<'a> {
-    pub x: Columns<'a>,
+    pub x: &'a [&'a [f64]],
     /// One where the visit was missed, zero where not.
     pub missed: &'a [f64],
     /// Rows of one period share an intercept among the columns of `x`.
@@ -23,6 +23,7 @@ pub struct Hazard<'a> {
 
 /// Visits that share one logistic model.
 pub struct Group {
+    /// In rising order.
     pub rows: Vec<usize>,
     pub columns: Vec<usize>,
     /// How many of the last columns are under test; `None` for a group that only gives weights.

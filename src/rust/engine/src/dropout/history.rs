@@ -1,48 +1,51 @@
 //! What is known of a subject's variable before each visit.
 
 use crate::subjects::Subjects;
-use numeric::Matrix;
 
-/// Each field has an entry for every row; a value that does not exist is NaN.
-pub struct History {
-    /// Column k is the (k + 1)-th last value seen.
-    pub lags: Matrix,
-    pub first: Vec<f64>,
-    pub mean: Vec<f64>,
+#[derive(Clone, Copy)]
+pub enum Past {
+    /// The k-th last value seen.
+    Lag(usize),
+    First,
+    Mean,
     /// How many visits in a row, just before this one, were missed.
-    pub run: Vec<f64>,
-    /// The share of the earlier visits that were missed.
-    pub share_missed: Vec<f64>,
+    Run,
+    /// How many of the earlier visits were missed.
+    Missed,
 }
 
-pub fn history(subjects: &Subjects, values: &[f64], lags: usize) -> History {
-    let size = values.len();
-    let mut history = History {
-        lags: Matrix { rows: size, cols: lags, values: vec![f64::NAN; size * lags] },
-        first: vec![f64::NAN; size],
-        mean: vec![f64::NAN; size],
-        run: vec![0.0; size],
-        share_missed: vec![0.0; size],
-    };
-    let mut seen = Vec::new();
-    for rows in subjects.iter() {
-        let (mut sum, mut run) = (0.0, 0.0);
-        seen.clear();
-        for (earlier, row) in rows.enumerate() {
-            for (lag, &value) in seen.iter().rev().take(lags).enumerate() {
-                history.lags[(row, lag)] = value;
-            }
-            history.first[row] = seen.first().copied().unwrap_or(f64::NAN);
-            history.mean[row] = sum / seen.len() as f64;
-            history.run[row] = run;
-            history.share_missed[row] = (earlier - seen.len()) as f64 / earlier.max(1) as f64;
-            if values[row].is_nan() {
-                run += 1.0;
-            } else {
-                seen.push(values[row]);
-                (sum, run) = (sum + values[row], 0.0);
+impl Past {
+    pub fn named(name: &str) -> Option<Self> {
+        match name {
+            "first" => Some(Self::First),
+            "mean" => Some(Self::Mean),
+            "run" => Some(Self::Run),
+            "missed" => Some(Self::Missed),
+            _ => name.strip_prefix("lag")?.parse().ok().map(Self::Lag),
+        }
+    }
+
+    /// Writes an entry for every row; a value that does not exist is NaN.
+    pub fn write(self, subjects: &Subjects, values: &[f64], target: &mut [f64]) {
+        let mut seen = Vec::new();
+        for rows in subjects.iter() {
+            let (mut sum, mut run) = (0.0, 0.0);
+            seen.clear();
+            for (earlier, row) in rows.enumerate() {
+                target[row] = match self {
+                    Self::Lag(k) => seen.len().checked_sub(k).map_or(f64::NAN, |place| seen[place]),
+                    Self::First => seen.first().copied().unwrap_or(f64::NAN),
+                    Self::Mean => sum / seen.len() as f64,
+                    Self::Run => run,
+                    Self::Missed => (earlier - seen.len()) as f64,
+                };
+                if values[row].is_nan() {
+                    run += 1.0;
+                } else {
+                    seen.push(values[row]);
+                    (sum, run) = (sum + values[row], 0.0);
+                }
             }
         }
     }
-    history
 }

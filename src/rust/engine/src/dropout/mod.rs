@@ -1,20 +1,21 @@
 //! The model for missing an outcome, the test of its auxiliary terms, and weighting by it.
 //!
-//! R chooses the rows and columns of each model, from one matrix with a row for every visit.
+//! R chooses the rows and columns of each model, from columns with a row for every visit.
 
 mod augment;
 pub mod hazard;
 pub mod history;
 mod predictors;
 pub mod relevance;
+mod sensitivity;
 pub mod weighting;
 pub mod weights;
 
-use numeric::{Columns, Matrix};
+use numeric::Matrix;
 
 /// The chosen columns of `x`.
-fn pick<'a>(x: Columns<'a>, columns: &[usize]) -> Vec<&'a [f64]> {
-    columns.iter().map(|&col| x.column(col)).collect()
+fn pick<'a>(x: &[&'a [f64]], columns: &[usize]) -> Vec<&'a [f64]> {
+    columns.iter().map(|&col| x[col]).collect()
 }
 
 /// The given rows of `columns`.

@@ -16,23 +16,17 @@ pub struct Predictors<'a> {
 
 impl<'a> Predictors<'a> {
     /// `by_visit` lists all the rows.
-    pub fn new(
-        problem: &'a Problem,
-        by_visit: impl Iterator<Item = usize>,
-        workers: &Workers,
-    ) -> Result<Self> {
-        let x = problem.stages[0].hazard.x;
-        let (mut places, mut columns) = (vec![0; x.rows], vec![vec![]; x.cols]);
-        by_visit.enumerate().for_each(|(place, row)| places[row] = place);
-        let known = problem.stages.iter().flat_map(|stage| &stage.predictors);
-        for &j in known.chain(&problem.predictors_ahead) {
-            workers.check()?;
-            if columns[j].is_empty() {
-                let mut copy = vec![0.0; x.rows];
-                places.iter().zip(x.column(j)).for_each(|(&place, &value)| copy[place] = value);
-                columns[j] = copy;
-            }
-        }
+    pub fn new(problem: &'a Problem, by_visit: &[Vec<usize>], workers: &Workers) -> Result<Self> {
+        let (x, mut places) = (problem.stages[0].hazard.x, vec![0; problem.model.values.len()]);
+        by_visit.iter().flatten().enumerate().for_each(|(place, &row)| places[row] = place);
+        let known = || problem.stages.iter().flat_map(|stage| &stage.predictors);
+        let columns = workers.map(x.len(), (4 * x.len() * places.len()) as f64, |j| {
+            let is_used = known().chain(&problem.predictors_ahead).any(|&used| used == j);
+            let mut copy = vec![0.0; if is_used { places.len() } else { 0 }];
+            let rows = places.iter().zip(x[j]).take(copy.len());
+            rows.for_each(|(&place, &value)| copy[place] = value);
+            Ok(copy)
+        })?;
         Ok(Self { problem, columns, places })
     }
 

@@ -8,7 +8,7 @@
 
 use super::hazard::{Group, GroupFit, Hazard};
 use super::pick;
-use crate::regression::{logistic, predictor};
+use crate::regression::{CHUNK_ROWS, logistic, predictor};
 use crate::subjects::Subjects;
 use numeric::{Result, Workers};
 
@@ -53,8 +53,12 @@ impl Stage<'_> {
         for (group, fitted) in self.groups.iter().zip(&fits) {
             let Some(GroupFit { rows, fit, .. }) = fitted else { continue };
             let columns = pick(self.hazard.x, &group.columns);
-            for (&row, eta) in rows.iter().zip(predictor(&columns, rows, &fit.coefficients)) {
-                let (miss, pass) = logistic(eta);
+            let cost = (rows.len() * columns.len()) as f64;
+            let chances = workers.map_items(rows.chunks(CHUNK_ROWS), cost, |rows| {
+                let predictors = predictor(&columns, rows, &fit.coefficients);
+                Ok(predictors.into_iter().map(logistic).collect::<Vec<_>>())
+            })?;
+            for (&row, (miss, pass)) in rows.iter().zip(chances.into_iter().flatten()) {
                 (risk[row], factor[row]) = (miss, factor[row] / pass);
             }
         }

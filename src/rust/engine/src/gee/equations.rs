@@ -47,13 +47,13 @@ impl Sums {
 
 impl Equations {
     fn empty_sums(&self) -> Sums {
-        let size = self.design.columns.cols + 1;
+        let size = self.design.columns.len() + 1;
         let moments = self.correlation.empty_moments(self.visit_count);
         Sums { cross: Matrix::zeros(size, size), pearson: 0.0, moments }
     }
 
     fn cost(&self) -> f64 {
-        (self.design.columns.rows * (self.design.columns.cols + 4).pow(2)) as f64 / 4.0
+        (self.design.rows() * (self.design.columns.len() + 4).pow(2)) as f64 / 4.0
     }
 
     /// `None` if some subject's working correlation is not positive definite.
@@ -131,7 +131,7 @@ impl Equations {
         }
         for j in 0..at.len() {
             check_if_long(rows.len(), workers)?;
-            let column = &self.design.columns.column(j)[rows.clone()];
+            let column = &self.design.columns[j][rows.clone()];
             for ((target, x), factor) in block.column_mut(j).iter_mut().zip(column).zip(&factors) {
                 *target = x * factor;
             }

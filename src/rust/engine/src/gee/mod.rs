@@ -149,7 +149,7 @@ impl Model<'_> {
 }
 
 fn independent_start(plain: &Regression, design: &Design, workers: &Workers) -> Result<Vec<f64>> {
-    let rough = regression::Options { tolerance: design.columns.rows as f64, ..Default::default() };
+    let rough = regression::Options { tolerance: design.rows() as f64, ..Default::default() };
     let fit = plain.fit_working(design, &rough, workers)?;
     let squares: f64 = design.values.iter().zip(&design.weights).map(|(y, w)| w * y * y).sum();
     match fit.ending {

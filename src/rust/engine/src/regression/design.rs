@@ -20,7 +20,7 @@ const CONSTANT: f64 = 1e-10;
 /// The working columns are W = X `transform`, and X = W `coordinates`. Under an ordinal family,
 /// whose cuts stand for the intercept, X is centred first.
 pub struct Design {
-    pub columns: Matrix,
+    pub columns: Vec<Vec<f64>>,
     pub values: Vec<f64>,
     pub weights: Vec<f64>,
     pub offset: Vec<f64>,
@@ -39,8 +39,11 @@ impl Design {
         let used = |row: &usize| model.weights.is_none_or(|weights| weights[*row] > 0.0);
         let rows: Vec<usize> = model.rows.iter().copied().filter(used).collect();
         let gather = |column: &[f64]| rows.iter().map(|&row| column[row]).collect::<Vec<f64>>();
-        let (columns, summaries) = gather_columns(model.columns, &rows, workers)?;
-        let (means, deviations) = summaries.into_iter().unzip();
+        let gathered = each_column(model.columns.iter(), rows.len(), workers, |column| {
+            let column = gather(column);
+            (moments(&column), column)
+        })?;
+        let ((means, deviations), columns) = gathered.into_iter().unzip();
         let mut design = Self {
             columns,
             values: gather(model.values),
@@ -52,7 +55,7 @@ impl Design {
             gram: Matrix::default(),
         };
         let has_cuts = matches!(model.family, Family::Ordinal { .. });
-        design.standardise(has_cuts);
+        design.standardise(has_cuts, workers)?;
         design.gram = weighted_cross(&design.columns, &design.weights, workers)?;
         if !ridge && !design.drop_aliased(workers)? {
             design.orthonormalise(model.columns, &rows, has_cuts, workers)?;
@@ -61,9 +64,13 @@ impl Design {
         Ok(design)
     }
 
+    pub fn rows(&self) -> usize {
+        self.values.len()
+    }
+
     /// Scales each column, and centres those that follow an intercept. Further constants go.
-    fn standardise(&mut self, has_cuts: bool) {
-        let (rows, size) = (self.columns.rows, self.columns.cols);
+    fn standardise(&mut self, has_cuts: bool, workers: &Workers) -> Result<()> {
+        let (size, mut changes) = (self.columns.len(), Vec::new());
         let (mut transform, mut coordinates) =
             (Matrix::zeros(size, size), Matrix::zeros(size, size));
         let (mut kept, mut intercept) = (Vec::new(), None::<usize>);
@@ -80,18 +87,20 @@ impl Design {
                 continue;
             }
             (transform[(j, j)], coordinates[(j, j)]) = (1.0 / scale, scale);
-            self.columns.values.copy_within(j * rows..(j + 1) * rows, kept.len() * rows);
-            let (column, shrink) = (self.columns.column_mut(kept.len()), 1.0 / scale);
-            column.iter_mut().for_each(|value| *value = (*value - centre) * shrink);
+            changes.push((std::mem::take(&mut self.columns[j]), centre, 1.0 / scale));
             intercept = intercept.or((deviation == 0.0).then_some(j));
             kept.push(j);
         }
-        self.columns.cols = kept.len();
-        self.columns.values.truncate(rows * kept.len());
+        let change = |(mut column, centre, shrink): (Vec<f64>, f64, f64)| {
+            column.iter_mut().for_each(|value| *value = (*value - centre) * shrink);
+            column
+        };
+        self.columns = each_column(changes, self.rows(), workers, change)?;
         let all: Vec<usize> = (0..size).collect();
         let (transform, coordinates) =
             (transform.select(&all, &kept), coordinates.select(&kept, &all));
         self.basis = Basis { kept, transform, coordinates };
+        Ok(())
     }
 
     /// Leaves out the columns that the earlier ones explain. Returns false, and changes nothing, if
@@ -102,16 +111,12 @@ impl Design {
             return Ok(true);
         }
         // The cross-products lack the digits to tell the two apart; the residuals have them.
-        let explained = |(j, on): &Suspect| -> Result<bool> {
-            let mut left = 0.0;
-            for rows in blocks(0..self.columns.rows) {
-                check_if_long(rows.len() * on.len(), workers)?;
-                left += self.squares_left(*j, on, &rows);
-            }
-            Ok(left <= ALIASED * self.gram[(*j, *j)])
-        };
-        for suspect in &suspects {
-            if !explained(suspect)? {
+        let cost = (self.rows() * self.columns.len()) as f64 / 4.0;
+        for (j, on) in &suspects {
+            let left = workers.map_chunks(self.rows(), CHUNK_ROWS, cost, |chunk| {
+                Ok(blocks(chunk).map(|rows| self.squares_left(*j, on, &rows)).sum::<f64>())
+            })?;
+            if left.iter().sum::<f64>() > ALIASED * self.gram[(*j, *j)] {
                 return Ok(false);
             }
         }
@@ -126,10 +131,10 @@ impl Design {
             || {
                 let mut rest = [0.0; BLOCK_ROWS];
                 let rest = &mut rest[..rows.len()];
-                add_scaled(rest, -1.0, &self.columns.column(j)[rows.clone()]);
+                add_scaled(rest, -1.0, &self.columns[j][rows.clone()]);
                 for (k, &coefficient) in coefficients.iter().enumerate() {
                     if coefficient.abs() > ALIASED {
-                        add_scaled(rest, coefficient, &self.columns.column(k)[rows.clone()]);
+                        add_scaled(rest, coefficient, &self.columns[k][rows.clone()]);
                     }
                 }
                 rest.iter_mut().for_each(|value| *value *= *value);
@@ -139,7 +144,7 @@ impl Design {
     }
 
     fn keep_only(&mut self, sound: &[usize], aliased: &[Suspect]) {
-        let (Basis { kept, transform, coordinates }, rows) = (&self.basis, self.columns.rows);
+        let Basis { kept, transform, coordinates } = &self.basis;
         let all: Vec<usize> = (0..transform.rows).collect();
         let coordinates = Matrix::from_fn(sound.len(), all.len(), |k, given| {
             let through = aliased.iter().map(|(j, on)| on[sound[k]] * coordinates[(*j, given)]);
@@ -147,11 +152,7 @@ impl Design {
         });
         let kept = sound.iter().map(|&j| kept[j]).collect();
         self.basis = Basis { kept, transform: transform.select(&all, sound), coordinates };
-        for (place, &j) in sound.iter().enumerate().filter(|&(place, &j)| place != j) {
-            self.columns.values.copy_within(j * rows..(j + 1) * rows, place * rows);
-        }
-        self.columns.cols = sound.len();
-        self.columns.values.truncate(rows * sound.len());
+        self.columns = sound.iter().map(|&j| std::mem::take(&mut self.columns[j])).collect();
         self.gram = self.gram.select(sound, sound);
     }
 
@@ -170,8 +171,7 @@ impl Design {
             ((lead..columns.len()).collect(), (lead..basis.kept.len()).collect());
         let all: Vec<usize> = (0..columns.len()).collect();
         let (transform, mut part) = (basis.transform.select(&all, &new), Vec::new());
-        self.columns.cols = new.len();
-        self.columns.values.resize(rows.len() * new.len(), 0.0);
+        self.columns.resize_with(new.len(), || vec![0.0; rows.len()]);
         for block in blocks(0..rows.len()) {
             workers.check()?;
             vectorised(
@@ -179,7 +179,7 @@ impl Design {
                 || combine(&columns, &rows[block.clone()], &transform, &mut part),
             );
             for (j, values) in part.chunks_exact(block.len()).enumerate() {
-                self.columns.column_mut(j)[block.clone()].copy_from_slice(values);
+                self.columns[j][block.clone()].copy_from_slice(values);
             }
         }
         self.basis = Basis {
@@ -194,46 +194,46 @@ impl Design {
     #[inline(always)]
     pub fn add_predictor(&self, rows: &Range<usize>, coefficients: &[f64], target: &mut [f64]) {
         for (j, &coefficient) in coefficients.iter().enumerate() {
-            add_scaled(target, coefficient, &self.columns.column(j)[rows.clone()]);
+            add_scaled(target, coefficient, &self.columns[j][rows.clone()]);
         }
     }
 
     /// W `coefficients`
-    pub fn predictor(&self, coefficients: &[f64]) -> Vec<f64> {
-        let mut predictor = vec![0.0; self.columns.rows];
-        vectorised(
-            #[inline(always)]
-            || self.add_predictor(&(0..self.columns.rows), coefficients, &mut predictor),
-        );
-        predictor
+    pub fn predictor(&self, coefficients: &[f64], workers: &Workers) -> Result<Vec<f64>> {
+        let mut predictor = vec![0.0; self.rows()];
+        let chunks = (0..).step_by(CHUNK_ROWS).zip(predictor.chunks_mut(CHUNK_ROWS));
+        workers.map_items(chunks, self.pass_cost(), |(start, part)| {
+            vectorised(
+                #[inline(always)]
+                || self.add_predictor(&(start..start + part.len()), coefficients, part),
+            );
+            Ok(())
+        })?;
+        Ok(predictor)
     }
 
     /// W' diag(weights) `target`
-    pub fn project(&self, target: &[f64]) -> Vec<f64> {
+    pub fn project(&self, target: &[f64], workers: &Workers) -> Result<Vec<f64>> {
         let weighted: Vec<f64> = target.iter().zip(&self.weights).map(|(t, w)| t * w).collect();
-        (0..self.columns.cols).map(|j| dot(self.columns.column(j), &weighted)).collect()
+        each_column(&self.columns, self.rows(), workers, |column| dot(column, &weighted))
+    }
+
+    fn pass_cost(&self) -> f64 {
+        (self.rows() * self.columns.len()) as f64 / 2.0
     }
 }
 
-/// The given `rows` of the columns, and each column's `moments` on them.
-fn gather_columns(
-    columns: &[&[f64]],
-    rows: &[usize],
+/// `task` on each of some columns of this many `rows`. Short ones are not worth handing out.
+fn each_column<C: Send, T: Send>(
+    columns: impl IntoIterator<Item = C>,
+    rows: usize,
     workers: &Workers,
-) -> Result<(Matrix, Vec<(f64, f64)>)> {
-    let mut gathered = Matrix::zeros(rows.len(), columns.len());
-    let fill = |(target, column): (&mut [f64], &&[f64])| {
-        target.iter_mut().zip(rows).for_each(|(value, &row)| *value = column[row]);
-        Ok(moments(target))
-    };
-    let pairs = gathered.values.chunks_mut(rows.len().max(1)).zip(columns);
-    let mut summaries = match rows.len() > CHUNK_ROWS {
-        true => workers.map_items(pairs, (2 * rows.len() * columns.len()) as f64, fill),
-        false => pairs.map(fill).collect(),
-    }?;
-    // Without rows there are no chunks.
-    summaries.resize(columns.len(), (0.0, 0.0));
-    Ok((gathered, summaries))
+    task: impl Fn(C) -> T + Sync,
+) -> Result<Vec<T>> {
+    match rows > CHUNK_ROWS {
+        true => workers.map_items(columns, 10.0 * rows as f64, |column| Ok(task(column))),
+        false => Ok(columns.into_iter().map(task).collect()),
+    }
 }
 
 /// The mean and the standard deviation, computed about the first value so that nothing cancels.
@@ -294,7 +294,7 @@ pub fn blocks(rows: Range<usize>) -> impl Iterator<Item = Range<usize>> {
 /// part of `target` that starts at `corner`.
 #[inline(always)]
 pub fn add_cross(
-    x: &Matrix,
+    x: &[Vec<f64>],
     rows: &Range<usize>,
     weights: &[f64],
     corner: (usize, usize),
@@ -302,23 +302,21 @@ pub fn add_cross(
 ) {
     let mut buffer = [0.0; BLOCK_ROWS];
     let weighted = &mut buffer[..rows.len()];
-    for j in 0..x.cols {
-        for ((product, x), weight) in
-            weighted.iter_mut().zip(&x.column(j)[rows.clone()]).zip(weights)
-        {
+    for j in 0..x.len() {
+        for ((product, x), weight) in weighted.iter_mut().zip(&x[j][rows.clone()]).zip(weights) {
             *product = x * weight;
         }
-        for k in j..x.cols {
-            target[(corner.0 + k, corner.1 + j)] += dot(weighted, &x.column(k)[rows.clone()]);
+        for k in j..x.len() {
+            target[(corner.0 + k, corner.1 + j)] += dot(weighted, &x[k][rows.clone()]);
         }
     }
 }
 
 /// X' diag(weights) X
-pub fn weighted_cross(x: &Matrix, weights: &[f64], workers: &Workers) -> Result<Matrix> {
-    let cost = (x.rows * x.cols * x.cols) as f64 / 10.0;
-    let parts = workers.map_chunks(x.rows, CHUNK_ROWS, cost, |chunk| {
-        let mut part = Matrix::zeros(x.cols, x.cols);
+pub fn weighted_cross(x: &[Vec<f64>], weights: &[f64], workers: &Workers) -> Result<Matrix> {
+    let cost = (weights.len() * x.len() * x.len()) as f64 / 10.0;
+    let parts = workers.map_chunks(weights.len(), CHUNK_ROWS, cost, |chunk| {
+        let mut part = Matrix::zeros(x.len(), x.len());
         vectorised(
             #[inline(always)]
             || {
@@ -329,7 +327,7 @@ pub fn weighted_cross(x: &Matrix, weights: &[f64], workers: &Workers) -> Result<
         );
         Ok(part)
     })?;
-    let mut total = Matrix::zeros(x.cols, x.cols);
+    let mut total = Matrix::zeros(x.len(), x.len());
     parts.iter().for_each(|part| total.add_scaled(1.0, part));
     total.mirror_lower();
     Ok(total)

@@ -25,8 +25,8 @@ impl Derivatives {
     /// Adds W[rows, ]' `slopes` to the score, from position `first` on.
     #[inline(always)]
     fn add_score(&mut self, design: &Design, rows: &Range<usize>, slopes: &[f64], first: usize) {
-        for j in 0..design.columns.cols {
-            self.score[first + j] += dot(&design.columns.column(j)[rows.clone()], slopes);
+        for j in 0..design.columns.len() {
+            self.score[first + j] += dot(&design.columns[j][rows.clone()], slopes);
         }
     }
 }
@@ -37,8 +37,8 @@ pub fn derivatives(
     at: &[f64],
     workers: &Workers,
 ) -> Result<Derivatives> {
-    let cost = (design.columns.rows * (at.len() * at.len() + 100)) as f64 / 10.0;
-    let parts = workers.map_chunks(design.columns.rows, CHUNK_ROWS, cost, |chunk| {
+    let cost = (design.rows() * (at.len() * at.len() + 100)) as f64 / 10.0;
+    let parts = workers.map_chunks(design.rows(), CHUNK_ROWS, cost, |chunk| {
         let mut sums = Derivatives::zeros(at.len());
         vectorised(
             #[inline(always)]
@@ -66,7 +66,7 @@ pub fn derivatives(
         total.information.add_scaled(1.0, &part.information);
     }
     if let Family::Multinomial { .. } = family {
-        mirror_blocks(&mut total.information, design.columns.cols);
+        mirror_blocks(&mut total.information, design.columns.len());
     }
     total.information.mirror_lower();
     Ok(total)
@@ -146,7 +146,7 @@ fn add_single(
 /// F(a) - F(b) = F(a) F(-b) (1 - exp(b - a)). The last factor involves the cuts alone.
 #[inline(always)]
 fn add_ordinal(design: &Design, rows: &Range<usize>, at: &[f64], sums: &mut Derivatives) {
-    let size = design.columns.cols;
+    let size = design.columns.len();
     let (eta, cuts) = (predictor(design, rows, &at[..size]), &at[size..]);
     let (y, weights) = (&design.values[rows.clone()], &design.weights[rows.clone()]);
     let count = y.len().min(weights.len()).min(BLOCK_ROWS);
@@ -167,7 +167,7 @@ fn add_ordinal(design: &Design, rows: &Range<usize>, at: &[f64], sums: &mut Deri
         sums.information[(size + k, size + k)] += total(&own_curvatures);
         for j in 0..size {
             sums.information[(size + k, j)] -=
-                dot(&design.columns.column(j)[rows.clone()], &own_curvatures);
+                dot(&design.columns[j][rows.clone()], &own_curvatures);
         }
         add_scaled(&mut slopes, 1.0, &own_slopes);
         add_scaled(&mut curvatures, 1.0, &own_curvatures);
@@ -198,7 +198,7 @@ fn add_multinomial(
     others: usize,
     sums: &mut Derivatives,
 ) {
-    let size = design.columns.cols;
+    let size = design.columns.len();
     let (y, weights) = (&design.values[rows.clone()], &design.weights[rows.clone()]);
     let count = y.len().min(weights.len()).min(BLOCK_ROWS);
     let (mut odds, mut total, mut chosen) = (Vec::new(), [1.0; BLOCK_ROWS], [0.0; BLOCK_ROWS]);

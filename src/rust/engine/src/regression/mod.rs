@@ -10,7 +10,7 @@ mod search;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use design::{BLOCK_ROWS, Design, blocks, check_if_long};
+pub(crate) use design::{CHUNK_ROWS, Design, blocks, check_if_long};
 pub use likelihood::logistic;
 
 use crate::family::Family;
@@ -155,12 +155,12 @@ impl<'a> Regression<'a> {
         options: &Options,
         workers: &Workers,
     ) -> Result<Fit> {
-        if design.columns.rows == 0 {
+        if design.rows() == 0 {
             return Err(Failure::because("no_rows"));
         }
         let precision = ridge_precision(self.family, design, options.penalty);
         match self.family {
-            Family::Gaussian => least_squares(design, precision),
+            Family::Gaussian => least_squares(design, precision, workers),
             _ => self.maximise(design, options, precision, workers),
         }
     }
@@ -182,7 +182,7 @@ impl<'a> Regression<'a> {
         let given = options.start.filter(|start| start.iter().all(|value| value.is_finite()));
         let mut starts: Vec<_> =
             given.map(|start| to_working(family, design, start)).into_iter().collect();
-        starts.push(cold_start(family, design)?);
+        starts.push(cold_start(family, design, workers)?);
         for start in &mut starts {
             all.iter().filter(|j| !is_free(j)).for_each(|&j| start[j] = 0.0);
         }
@@ -223,8 +223,8 @@ fn cuts(family: Family) -> usize {
 
 /// The Gaussian fit in working coordinates. A second pass over the residuals recovers the digits
 /// that the normal equations lose.
-fn least_squares(design: &Design, precision: Option<Matrix>) -> Result<Fit> {
-    let size = design.columns.cols;
+fn least_squares(design: &Design, precision: Option<Matrix>, workers: &Workers) -> Result<Fit> {
+    let size = design.columns.len();
     let precision = precision.unwrap_or_else(|| Matrix::zeros(size, size));
     let mut information = design.gram.clone();
     information.add_scaled(1.0, &precision);
@@ -232,10 +232,10 @@ fn least_squares(design: &Design, precision: Option<Matrix>) -> Result<Fit> {
     let (mut residuals, mut coefficients) = (design.values.clone(), vec![0.0; size]);
     add_scaled(&mut residuals, -1.0, &design.offset);
     for _ in 0..2 {
-        let mut score = design.project(&residuals);
+        let mut score = design.project(&residuals, workers)?;
         add_scaled(&mut score, -1.0, &precision.apply(&coefficients));
         let step = factor.solve(&score);
-        add_scaled(&mut residuals, -1.0, &design.predictor(&step));
+        add_scaled(&mut residuals, -1.0, &design.predictor(&step, workers)?);
         add_scaled(&mut coefficients, 1.0, &step);
     }
     let residual_sum: f64 = residuals.iter().zip(&design.weights).map(|(r, w)| w * r * r).sum();
@@ -262,15 +262,15 @@ fn saturated_loglik(family: Family, design: &Design) -> f64 {
 }
 
 /// Cuts from the categories' shares; otherwise least squares on a rough value of the link.
-fn cold_start(family: Family, design: &Design) -> Result<Vec<f64>> {
-    let mut start = vec![0.0; design.columns.cols * predictors(family)];
+fn cold_start(family: Family, design: &Design, workers: &Workers) -> Result<Vec<f64>> {
+    let mut start = vec![0.0; design.columns.len() * predictors(family)];
     if let Family::Ordinal { levels } = family {
         let mut totals = vec![0.0; levels];
         design.values.iter().zip(&design.weights).for_each(|(&y, w)| totals[y as usize] += w);
         if let Some(empty) = totals.iter().position(|&total| total == 0.0) {
             return Err(Failure::at("empty_category", empty));
         }
-        let shift = design.offset.iter().sum::<f64>() / design.columns.rows as f64;
+        let shift = design.offset.iter().sum::<f64>() / design.rows() as f64;
         let sum = |part: &[f64]| part.iter().sum::<f64>();
         start.extend((1..levels).map(|k| (sum(&totals[..k]) / sum(&totals[k..])).ln() + shift));
     } else if family == Family::Poisson
@@ -282,7 +282,8 @@ fn cold_start(family: Family, design: &Design) -> Result<Vec<f64>> {
             design.values.iter().zip(&design.offset).map(|(&y, o)| link(y) - o).collect();
         let mut gram = design.gram.clone();
         (0..gram.rows).for_each(|j| gram[(j, j)] *= 1.0 + 1e-8);
-        start = gram.cholesky().map_or(start, |factor| factor.solve(&design.project(&target)));
+        let projection = design.project(&target, workers)?;
+        start = gram.cholesky().map_or(start, |factor| factor.solve(&projection));
     }
     Ok(start)
 }

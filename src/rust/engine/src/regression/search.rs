@@ -72,20 +72,20 @@ impl Search<'_> {
         derivatives: &mut Derivatives,
     ) -> Result<Matrix> {
         let design = self.design;
-        let mut spread = vec![0.0; design.columns.rows];
+        let mut spread = vec![0.0; design.rows()];
         for k in 0..root.cols {
-            self.workers.check()?;
-            let whitened = design.predictor(&root.column(k)[..=k]);
+            let whitened = design.predictor(&root.column(k)[..=k], self.workers)?;
             spread.iter_mut().zip(whitened).for_each(|(sum, value)| *sum += value * value);
         }
-        let (mut slopes, mut weights) = (design.predictor(at), design.weights.clone());
+        let (mut slopes, mut weights) =
+            (design.predictor(at, self.workers)?, design.weights.clone());
         for i in 0..spread.len() {
             let (p, q) = logistic(slopes[i] + design.offset[i]);
             let leverage = p * q * spread[i];
             slopes[i] = leverage * (0.5 - p);
             weights[i] *= p * q * (1.0 + leverage);
         }
-        add_scaled(&mut derivatives.score, 1.0, &design.project(&slopes));
+        add_scaled(&mut derivatives.score, 1.0, &design.project(&slopes, self.workers)?);
         weighted_cross(&design.columns, &weights, self.workers)
     }
 
@@ -94,12 +94,11 @@ impl Search<'_> {
     pub fn climb(&self, starts: impl Iterator<Item = Vec<f64>>) -> Result<(Point, Ending)> {
         let first = starts.filter_map(|start| self.point(start).transpose()).next();
         let mut point = first.unwrap_or(Err(Failure::because("no_start")))?;
-        let unit = self.design.weights.iter().sum::<f64>() / self.design.columns.rows as f64;
+        let unit = self.design.weights.iter().sum::<f64>() / self.design.rows() as f64;
         for _ in 0..MAX_ITERATIONS {
             let gain = 0.5 * dot(&point.derivatives.score, &point.step);
             if gain < unit * self.options.tolerance.max(FLAT) {
-                let running =
-                    self.options.penalty == Penalty::None && self.reach(&point.step) > RUNAWAY;
+                let running = self.runs_away(&point.step)?;
                 if running && gain < unit * FLAT {
                     return Ok((point, Ending::Separated));
                 }
@@ -114,7 +113,7 @@ impl Search<'_> {
                 None => break,
             }
         }
-        let running = self.options.penalty == Penalty::None && self.reach(&point.step) > RUNAWAY;
+        let running = self.runs_away(&point.step)?;
         Ok((point, if running { Ending::Separated } else { Ending::Stalled }))
     }
 
@@ -130,11 +129,19 @@ impl Search<'_> {
         Ok(None)
     }
 
-    /// The most that `step` moves a row's predictor, or a cut.
-    fn reach(&self, step: &[f64]) -> f64 {
-        let size = self.design.columns.cols;
+    /// Whether, without a penalty, `step` moves some row's predictor or a cut by over `RUNAWAY`.
+    fn runs_away(&self, step: &[f64]) -> Result<bool> {
+        if self.options.penalty != Penalty::None {
+            return Ok(false);
+        }
+        let size = self.design.columns.len();
         let (slopes, cuts) = step.split_at(size * super::predictors(self.family));
-        let moves = slopes.chunks(size.max(1)).flat_map(|part| self.design.predictor(part));
-        moves.chain(cuts.iter().copied()).fold(0.0, |most, change| change.abs().max(most))
+        let is_far = |moves: &[f64]| moves.iter().any(|change| change.abs() > RUNAWAY);
+        for part in slopes.chunks(size.max(1)) {
+            if is_far(&self.design.predictor(part, self.workers)?) {
+                return Ok(true);
+            }
+        }
+        Ok(is_far(cuts))
     }
 }
