@@ -108,7 +108,6 @@ test_that("an unfinished search and unsettled quadrature are told apart", {
 })
 
 test_that("models that cannot be fitted are refused with their cause", {
-  refused <- function(call, pattern) expect_error(call, pattern, class = "auxlong_error")
   two <- cohort[cohort$time < 2, ]
   refused(mixed_fit(y ~ time + (time | id), two), "not identified")
   refused(mixed_fit(binary ~ time + (time || id), two, binomial()), "not identified")

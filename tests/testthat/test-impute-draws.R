@@ -57,7 +57,7 @@ test_that("the joint model's draws centre on the conditional mean of a mixed mod
   expect_equal(mean(apply(draws, 1, var) / variance), 1, tolerance = 0.04)
 })
 
-test_that("discrete imputations have the means of glm() and polr()", {
+test_that("discrete imputations have the means of glm() and clm()", {
   skip_if_not_installed("ordinal")
   d <- dropout_trial(1000, 2)
   agrees <- function(y, family, expected) {

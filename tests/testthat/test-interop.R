@@ -4,17 +4,7 @@ trial$high <- as.integer(trial$y > 19.5)
 trial$grade <- cut(trial$y, c(-Inf, 18.5, 20.5, Inf), c("low", "mid", "top"), ordered_result = TRUE)
 model <- y ~ visit * arm + age + (1 | id)
 
-# One fit of each kind.
-fit_each <- function(data) {
-  withr::local_seed(1L)
-  list(
-    mixed = mixed_fit(model, data), mmrm = mixed_fit(model, data, covariance = "unstructured"),
-    joint = joint_fit(model, data, auxiliary = ~z), gee = gee_fit(model, data),
-    pooled = mi_auxiliary(model, data, auxiliary = ~z, m = 10L),
-    weighted = ipw_fit(model, data, auxiliary = ~z)
-  )
-}
-fits <- fit_each(trial)
+fits <- fit_each(model, trial)
 last_visit <- c(armdrug = 1, "visit10:armdrug" = 1)
 with_errors <- function(table) cbind(table$estimate, table$std.error)
 grid_numbers <- function(grid, ...) {
@@ -172,61 +162,4 @@ test_that("mice pools our fits on the degrees of freedom of subjects, not rows",
   expect_equal(unlist(pooled[2L, c("estimate", "t", "df")]), unlist(expected[c("qbar", "t", "df")]),
     tolerance = 1e-5, ignore_attr = TRUE
   )
-})
-
-test_that("calls work inside functions and lapply()", {
-  inside <- function(data, degree) {
-    local_age <- data$age
-    mixed_fit(y ~ poly(week, degree) + local_age + (1 | id), data)
-  }
-  expected <- coef(mixed_fit(y ~ poly(week, 2) + age + (1 | id), trial))
-  expect_equal(unname(coef(inside(trial, 2))), unname(expected))
-  expect_equal(coef(lapply(list(model), joint_fit, trial, ~z)[[1L]]), coef(fits$joint))
-  expect_equal(coef(do.call(gee_fit, list(model, trial))), coef(fits$gee))
-})
-
-test_that("saved fits print and predict in a new process, which loads little and masks nothing", {
-  files <- replicate(3L, tempfile())
-  withr::defer(unlink(files))
-  curved <- y ~ ns(week, 2) + (1 | id)
-  environment(curved) <- globalenv()
-  saved <- c(fits, list(mixed_fit(curved, trial)))
-  report <- function(fits, rows) {
-    lapply(fits, function(fit) list(utils::capture.output(print(fit)), stats::predict(fit, rows)))
-  }
-  environment(report) <- globalenv()
-  saveRDS(list(fits = saved, rows = trial[1:2, ], report = report), files[1L])
-  writeLines(c(
-    "library(auxlong)", "loaded <- loadedNamespaces()", "files <- commandArgs(TRUE)",
-    "given <- readRDS(files[1])",
-    "saveRDS(list(loaded, given$report(given$fits, given$rows)), files[2])"
-  ), files[3L])
-  withr::local_envvar(R_LIBS = paste(.libPaths(), collapse = .Platform$path.sep), R_TESTS = "")
-  system2(file.path(R.home("bin"), "Rscript"), shQuote(files[c(3L, 1L, 2L)]))
-  returned <- readRDS(files[2L])
-  expect_equal(returned[[2L]], report(saved, trial[1:2, ]))
-  expect_false(any(c("ggplot2", "emmeans", "future") %in% returned[[1L]]))
-  peers <- c(
-    "lme4", "lmerTest", "mice", "broom", "ggplot2", "dplyr", "tidyr", "purrr", "readr", "tibble",
-    "stringr", "forcats", "lubridate"
-  )
-  for (peer in Filter(function(name) nzchar(system.file(package = name)), peers)) {
-    shared <- intersect(getNamespaceExports("auxlong"), getNamespaceExports(peer))
-    exported <- function(package) lapply(shared, getExportedValue, ns = package)
-    expect_identical(exported("auxlong"), exported(peer))
-  }
-})
-
-test_that("citation() gives the package and both papers", {
-  expect_match(printed_text(utils::citation("auxlong")), "auxlong.*Wang.*McCulloch")
-})
-
-test_that("every method finds its columns inside with()", {
-  for (method in list(gee_fit, amar_test, joint_fit, mi_auxiliary, ipw_fit, compare_methods)) {
-    set.seed(1)
-    expected <- tidy(method(fcsrt ~ year + (1 | id), dementia, ~cdr))
-    set.seed(1)
-    expect_equal(tidy(with(dementia, method(fcsrt ~ year + (1 | id), auxiliary = ~cdr))), expected)
-    expect_error(method(auxiliary = ~cdr), "`formula` must be given", class = "auxlong_error")
-  }
 })

@@ -52,3 +52,13 @@ test_that("a fit is drawn by arm, even if a row was left out for its covariate",
     expect_equal(drawn$observed, aggregate(y ~ arm + week, trial[-1L, ], mean)$y)
   }
 })
+
+test_that("plot_visits() draws the chosen subjects and summarises everyone", {
+  d <- data.frame(id = rep(1:3, c(3, 4, 1)), time = c(0, 1, 2, 0, 1, 3, 6, 2), y = c(1:7, 2))
+  figure <- plot_visits(y ~ time, d, id = "id", n = 2)
+  expect_setequal(figure$data$subject, 2:3)
+  expect_s3_class(ggplot2::ggplot_build(figure)$plot, "ggplot")
+  summary <- attr(figure, "irregularity")
+  expect_equal(c(summary$visits, summary$visits_median, summary$gap_median), c(8, 3, 1))
+  expect_equal(summary$gap_variation, sqrt(mean(c(0, (sd(1:3) / 2)^2))))
+})

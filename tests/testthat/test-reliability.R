@@ -81,7 +81,6 @@ test_that("a time limit stops a long fit with R's own error", {
 test_that("models past a stated limit are refused before they are examined", {
   set.seed(7)
   data <- simulate_dropout(100, times = 0:49)
-  refused <- function(call, limit) expect_error(call, limit, class = "auxlong_error")
   refused(mixed_fit(z > 0 ~ time + (factor(time) | id), data), "50 quadrature dimensions")
   refused(mixed_fit(z ~ time + (factor(time) | id), data), "50 subject effects")
   refused(joint_fit(y ~ time + (1 | id), data, z ~ time + (factor(time) | id)), "limit is 18")

@@ -1,18 +1,10 @@
-slopes <- y ~ time + (time | id)
-grid <- 0:11 / 11
-
 # How many standard errors some of a fit's estimates lie from the truth.
 errors <- function(fit, effects, truth) {
   table <- tidy(fit, effects = effects)
   (table$estimate - truth) / table$std.error
 }
 
-cohort <- function(n, seed, family = gaussian(), formula = slopes, random_cov = diag(2) + 0.5) {
-  process <- visit_process(intercept = -2, mean = 0.5, frailty = 0.8)
-  withr::with_seed(seed, simulate_visits(n, process,
-    times = grid, formula = formula, beta = c(0, 1), random_cov = random_cov, family = family
-  ))
-}
+informative <- function(...) visit_cohort(..., intercept = -2, mean = 0.5, frailty = 0.8)
 
 # A fit's parameters, as the model of the help page has them.
 parameters_of <- function(fit) {
@@ -64,27 +56,29 @@ with_ends <- function(d) {
 }
 
 test_that("the likelihood equals a dense integral, on a grid and in continuous time", {
-  d <- with_ends(cohort(150, 1))
+  d <- with_ends(informative(150, 1))
   everyone <- attr(d, "subjects")
-  for (times in list(grid, NULL)) {
-    fit <- visit_fit(slopes, d, times = times, follow_up = "end")
+  for (times in list(visit_grid, NULL)) {
+    fit <- visit_fit(visit_formula, d, times = times, follow_up = "end")
     expect_lt(abs(dense_loglik(parameters_of(fit), d, times) - logLik(fit)), 0.01)
-    fit <- visit_fit(slopes, d, times = times, follow_up = "end", subjects = everyone)
+    fit <- visit_fit(visit_formula, d, times = times, follow_up = "end", subjects = everyone)
     never <- everyone$end[!everyone$id %in% d$id]
     expect_lt(abs(dense_loglik(parameters_of(fit), d, times, never) - logLik(fit)), 0.01)
   }
-  fit <- visit_fit(y ~ time + (time || id), d, times = grid, follow_up = "end")
-  expect_lt(abs(dense_loglik(parameters_of(fit), d, grid) - logLik(fit)), 0.01)
+  fit <- visit_fit(y ~ time + (time || id), d, times = visit_grid, follow_up = "end")
+  expect_lt(abs(dense_loglik(parameters_of(fit), d, visit_grid) - logLik(fit)), 0.01)
 })
 
 test_that("the conditional fit of a binary outcome is the maximum, with the right errors", {
   skip_if_not_installed("numDeriv")
   formula <- y ~ time + (1 | id)
-  d <- with_ends(cohort(200, 2, binomial(), formula, 2))
-  fit <- visit_fit(formula, d, times = grid, follow_up = "end", family = binomial(), nodes = 25)
+  d <- with_ends(informative(200, 2, family = binomial(), formula = formula, random_cov = 2))
+  fit <- visit_fit(formula, d,
+    times = visit_grid, follow_up = "end", family = binomial(), nodes = 25
+  )
   loglik <- function(v) {
     p <- list(beta = v[1:2], alpha = v[3:4], loadings = v[5], frailty = v[6], root = matrix(v[7]))
-    dense_loglik(p, d, grid, binary = TRUE)
+    dense_loglik(p, d, visit_grid, binary = TRUE)
   }
   at <- unlist(parameters_of(fit))[1:7]
   expect_equal(loglik(at), c(logLik(fit)), tolerance = 1e-6)
@@ -108,17 +102,17 @@ test_that("the fit recovers the truth that the mixed model misses on the paper's
 })
 
 test_that("condensed rows give the fit of the whole grid", {
-  d <- cohort(300, 4)
-  condensed <- visit_fit(slopes, d, times = grid)
+  d <- informative(300, 4)
+  condensed <- visit_fit(visit_formula, d, times = visit_grid)
   # An offset keeps every row.
-  whole <- visit_fit(slopes, d, times = grid, visits = ~ time + offset(0 * time))
+  whole <- visit_fit(visit_formula, d, times = visit_grid, visits = ~ time + offset(0 * time))
   expect_equal(coef(condensed), coef(whole), tolerance = 1e-4)
   expect_equal(vcov(condensed), vcov(whole), tolerance = 1e-4)
   expect_equal(logLik(condensed), logLik(whole), tolerance = 1e-6)
 })
 
 test_that("row order, labels, units, missed rows and threads do not matter", {
-  d <- cohort(200, 5)
+  d <- informative(200, 5)
   other <- data.frame(
     `the id` = paste0("p", d$id), date = as.Date("2020-01-01") + round(330 * d$time), t = d$time,
     y = 1000 * d$y, check.names = FALSE
@@ -126,8 +120,10 @@ test_that("row order, labels, units, missed rows and threads do not matter", {
   missed <- transform(other[1:5, ], date = date + 1, y = NA)
   other <- rbind(other, setNames(missed, names(other)))[withr::with_seed(1, sample(nrow(d) + 5)), ]
   for (method in c("joint", "weighting")) {
-    fit <- visit_fit(slopes, d, method = method)
-    same <- withr::with_options(list(auxlong.threads = 1), visit_fit(slopes, d, method = method))
+    fit <- visit_fit(visit_formula, d, method = method)
+    same <- withr::with_options(
+      list(auxlong.threads = 1), visit_fit(visit_formula, d, method = method)
+    )
     expect_identical(coef(same), coef(fit))
     other$t <- as.double(other$date - min(other$date)) / 330
     changed <- visit_fit(y ~ t + (t | `the id`), other, time = "date", method = method)
@@ -138,8 +134,8 @@ test_that("row order, labels, units, missed rows and threads do not matter", {
 test_that("weighting equals glm() on the full grid, and its errors the stacked sandwich", {
   skip_if_not_installed("numDeriv")
   set.seed(6)
-  process <- visit_process(intercept = -1.5, last_seen = 0.5, scheduled = grid[4])
-  all <- simulate_visits(300, process, times = grid, formula = slopes, beta = 0:1, keep = "all")
+  process <- visit_process(intercept = -1.5, last_seen = 0.5, scheduled = visit_grid[4])
+  all <- simulate_visits(300, process, visit_grid, 0:1, formula = visit_formula, keep = "all")
   all$last <- ave(ifelse(all$observed, all$y, NA), all$id, FUN = function(y) {
     c(NA, y)[1 + head(cummax(c(0, seq_along(y) * !is.na(y))), -1)]
   })
@@ -150,12 +146,9 @@ test_that("weighting equals glm() on the full grid, and its errors the stacked s
   weights <- function(alpha) ifelse(risk, usual / plogis(w %*% alpha), 1) * all$observed
   expected <- lm(y ~ time, all, weights = weights(coef(rate)))
   seen <- all[all$observed, ]
-  fit <- visit_fit(slopes, seen, times = grid, scheduled = "scheduled", method = "weighting")
-  # The stabiliser has the outcome's terms, whatever the visit model has.
-  by_group <- visit_fit(y ~ arm + (1 | id), transform(seen, arm = id %% 2), "time",
-    visits = ~y, method = "weighting"
+  fit <- visit_fit(visit_formula, seen,
+    times = visit_grid, scheduled = "scheduled", method = "weighting"
   )
-  expect_identical(by_group$visit_model$term, c("(Intercept)", "y"))
   expect_equal(coef(fit), coef(expected), tolerance = 1e-7)
   expect_equal(stats::weights(fit), weights(coef(rate))[all$observed], tolerance = 1e-7)
 
@@ -168,41 +161,48 @@ test_that("weighting equals glm() on the full grid, and its errors the stacked s
   expect_equal(unname(vcov(fit)), crossprod(pulls)[1:2, 1:2], tolerance = 1e-6)
 })
 
+test_that("weighting takes a visit model that lacks the outcome's terms", {
+  d <- transform(visit_cohort(300, 6, last_seen = 0.5), arm = id %% 2)
+  fit <- visit_fit(y ~ arm + (1 | id), d, "time", visits = ~y, method = "weighting")
+  expect_identical(fit$visit_model$term, c("(Intercept)", "y"))
+  expect_named(coef(fit), c("(Intercept)", "arm"))
+})
+
 test_that("weighting in continuous time removes the bias of visits driven by history", {
   set.seed(7)
   process <- visit_process("log", -5.2, last_seen = 0.4)
-  d <- simulate_visits(6000, process, times = 0:499 / 499, formula = slopes, beta = 0:1)
-  fit <- visit_fit(slopes, d, method = "weighting")
+  d <- simulate_visits(6000, process, times = 0:499 / 499, formula = visit_formula, beta = 0:1)
+  fit <- visit_fit(visit_formula, d, method = "weighting")
   expect_lt(max(abs(errors(fit, "fixed", 0:1))), 3.5)
   expect_lt(abs(errors(fit, "visits", 0.4)[3]), 3.5)
   expect_gt(errors(fit, "ignoring", 0:1)[2], 5)
 })
 
 test_that("a fit prints, predicts and plots after saveRDS()", {
-  d <- cohort(200, 8)
-  fit <- unserialize(serialize(visit_fit(slopes, d), NULL))
+  d <- informative(200, 8)
+  fit <- unserialize(serialize(visit_fit(visit_formula, d), NULL))
   expect_output(print(summary(fit)), "conditional on at\\s+least one")
   effects <- as.matrix(ranef(fit)$id)[as.character(d$id), ]
   lines <- unname(sweep(effects, 2, coef(fit), `+`))
   expect_equal(unname(fitted(fit)), lines[, 1] + lines[, 2] * d$time)
   expect_gt(cor(fitted(fit), d$y), 0.8)
   expect_s3_class(ggplot2::ggplot_build(plot(fit))$plot, "ggplot")
-  expect_output(print(visit_fit(slopes, d, method = "weighting")), "`y` as last seen")
+  expect_output(print(visit_fit(visit_formula, d, method = "weighting")), "`y` as last seen")
 })
 
 test_that("row order and labels do not matter where subjects differ in covariates and windows", {
   withr::local_seed(6)
-  d <- cohort(240, 6)
+  d <- informative(240, 6)
   everyone <- data.frame(
     id = 1:240, site = sample(c("a", "b", "c"), 240L, TRUE), age = sample(6:8, 240L, TRUE),
-    end = sample(grid[c(9L, 12L)], 240L, TRUE)
+    end = sample(visit_grid[c(9L, 12L)], 240L, TRUE)
   )
   d <- subset(merge(d, everyone), time <= end)
   expect_gt(nrow(everyone), length(unique(d$id)))
   labels <- paste0("p", sample(240L))
   scrambled <- function(rows) transform(rows, id = labels[id])[sample(nrow(rows)), ]
   model <- y ~ time * site + age + (time | id)
-  for (times in list(grid, NULL)) {
+  for (times in list(visit_grid, NULL)) {
     expect_same <- function(answer, method, ...) {
       run <- function(d, subjects) {
         answer(method(model, d, "time", times, follow_up = "end", subjects = subjects, ...))

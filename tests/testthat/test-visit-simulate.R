@@ -104,7 +104,6 @@ test_that("a fit gives the model, the covariates and the parameters", {
 })
 
 test_that("bad arguments are refused", {
-  refused <- function(call, pattern) expect_error(call, pattern, class = "auxlong_error")
   refused(visit_process(link = "probit"), "`link`")
   refused(visit_process(covariates = 1), "named")
   refused(visit_process(product = visit_process(mean = 1)), "only a link")

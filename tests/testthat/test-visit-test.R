@@ -1,28 +1,18 @@
-slopes <- y ~ time + (time | id)
-grid <- 0:11 / 11
-
-cohort <- function(n, seed, ..., family = gaussian(), formula = slopes,
-                   random_cov = diag(2) + 0.5) {
-  withr::with_seed(seed, simulate_visits(n, visit_process(intercept = -1.5, ...),
-    times = grid, formula = formula, beta = c(0, 1), random_cov = random_cov, family = family
-  ))
-}
-
 # Each listed subject's visits less those expected under the gamma frailty, by time.
 excess_visits <- function(d) {
   came <- unclass(table(factor(d$id, attr(d, "subjects")$id), d$time))
-  rate <- fitted(glm(colMeans(came) ~ grid, quasibinomial, epsilon = 1e-12))
+  rate <- fitted(glm(colMeans(came) ~ visit_grid, quasibinomial, epsilon = 1e-12))
   excess <- rowSums(came) - sum(rate)
   variance <- max((mean(excess^2) - sum(rate * (1 - rate))) / sum(rate)^2, 0)
   came - outer(1 + variance * excess / (1 + variance * sum(rate)), rate)
 }
 
 test_that("a Gaussian outcome's scores equal those written out with dense matrices", {
-  d <- cohort(150, 1, mean = 0.2, frailty = 0.8)
-  test <- visit_test(slopes, d, times = grid, subjects = attr(d, "subjects"))
-  null <- mixed_fit(slopes, d, reml = FALSE)
+  d <- visit_cohort(150, 1, mean = 0.2, frailty = 0.8)
+  test <- visit_test(visit_formula, d, times = visit_grid, subjects = attr(d, "subjects"))
+  null <- mixed_fit(visit_formula, d, reml = FALSE)
   effects <- VarCorr(null)$id[1:2, 1:2]
-  m <- excess_visits(d) %*% cbind(1, grid)
+  m <- excess_visits(d) %*% cbind(1, visit_grid)
   parts <- lapply(split(d, d$id), function(own) {
     z <- cbind(1, own$time)
     columns <- cbind(z, z %*% effects %*% cbind(m[own$id[1], ], m[own$id[1], 1] * diag(2)))
@@ -43,9 +33,9 @@ test_that("a Gaussian outcome's scores equal those written out with dense matric
 test_that("a binary outcome's score is the derivative of the likelihood", {
   skip_if_not_installed("numDeriv")
   formula <- y ~ time + (1 | id)
-  d <- cohort(150, 2, mean = 0.2, family = binomial(), formula = formula, random_cov = 2)
+  d <- visit_cohort(150, 2, mean = 0.2, family = binomial(), formula = formula, random_cov = 2)
   test <- visit_test(formula, d,
-    times = grid, subjects = attr(d, "subjects"), family = binomial(), nodes = 25
+    times = visit_grid, subjects = attr(d, "subjects"), family = binomial(), nodes = 25
   )
   null <- mixed_fit(formula, d, family = binomial(), nodes = 25)
   excess <- rowSums(excess_visits(d))[d$id]
@@ -71,27 +61,29 @@ test_that("the weighted sum's tail is right", {
 })
 
 test_that("dependence is found in any direction, and frailty is not taken for it", {
-  expect_output(print(visit_test(slopes, cohort(500, 4, mean = -0.4))), "run\\s+lower\\s+come")
-  expect_lt(visit_test(slopes, cohort(1500, 5, effects = c(0.5, -0.7)))$p.value, 1e-3)
-  p <- vapply(1:60, function(seed) visit_test(slopes, cohort(150, seed, frailty = 1))$p.value, 0)
+  test <- function(...) visit_test(visit_formula, visit_cohort(...))
+  expect_output(print(test(500, 4, mean = -0.4)), "run\\s+lower\\s+come")
+  expect_lt(test(1500, 5, effects = c(0.5, -0.7))$p.value, 1e-3)
+  p <- vapply(1:60, function(seed) test(150, seed, frailty = 1)$p.value, 0)
   expect_gt(ks.test(p, "punif")$p.value, 0.001)
 })
 
 test_that("the check of trends equals the mixed model with the interaction", {
-  d <- cohort(200, 6, mean = 0.5, scheduled = c(0, 1))
-  test <- visit_test(slopes, d, scheduled = "scheduled")
+  d <- visit_cohort(200, 6, mean = 0.5, scheduled = c(0, 1))
+  test <- visit_test(visit_formula, d, scheduled = "scheduled")
   expected <- tidy(mixed_fit(y ~ time * I(!scheduled) + (time | id), d, reml = FALSE))
   expect_equal(unlist(test$trend[2:3]), unlist(expected[4, 2:3]), tolerance = 1e-5)
   expect_s3_class(ggplot2::ggplot_build(plot(test))$plot, "ggplot")
 })
 
 test_that("visits at entry count as scheduled, and rows without an outcome as no visit", {
-  d <- cohort(200, 7, mean = 0.3, scheduled = 0)
-  test <- visit_test(slopes, d)
-  expect_equal(test$statistic, visit_test(slopes, d, scheduled = "scheduled")$statistic)
+  d <- visit_cohort(200, 7, mean = 0.3, scheduled = 0)
+  test <- visit_test(visit_formula, d)
+  expect_equal(test$statistic, visit_test(visit_formula, d, scheduled = "scheduled")$statistic)
   expect_output(print(test), "taken as\\s+scheduled")
   missed <- rbind(d, transform(d[d$scheduled, ], time = 0.5, y = NA))
-  expect_equal(visit_test(slopes, missed[rev(seq_len(nrow(missed))), ])$statistic, test$statistic)
+  reversed <- missed[rev(seq_len(nrow(missed))), ]
+  expect_equal(visit_test(visit_formula, reversed)$statistic, test$statistic)
 })
 
 test_that("pbcseq needs its follow-up, and then runs through every method", {
@@ -112,30 +104,19 @@ test_that("pbcseq needs its follow-up, and then runs through every method", {
 })
 
 test_that("bad input is refused", {
-  d <- cohort(60, 8)
-  refused <- function(call, pattern) expect_error(call, pattern, class = "auxlong_error")
-  refused(visit_test(slopes, d, times = grid[-2]), "not in `times`")
-  refused(visit_test(slopes, d[c(1, seq_len(nrow(d))), ]), "two rows")
-  refused(visit_test(slopes, d, subjects = 1:10), "lacks")
-  refused(visit_test(slopes, d, visits = ~group, subjects = 1:70), "no column `group`")
-  refused(visit_test(slopes, transform(d, s = "yes"), scheduled = "s"), "TRUE or FALSE")
-  refused(visit_test(slopes, transform(d, s = TRUE), scheduled = "s"), "Every visit")
-  refused(visit_test(slopes, d, visits = ~y), "only at the visits")
-  refused(visit_test(slopes, d, visits = ~ (1 | id)), "fixed terms only")
+  d <- visit_cohort(60, 8)
+  refused(visit_test(visit_formula, d, times = visit_grid[-2]), "not in `times`")
+  refused(visit_test(visit_formula, d[c(1, seq_len(nrow(d))), ]), "two rows")
+  refused(visit_test(visit_formula, d, subjects = 1:10), "lacks")
+  refused(visit_test(visit_formula, d, visits = ~group, subjects = 1:70), "no column `group`")
+  refused(visit_test(visit_formula, transform(d, s = "yes"), scheduled = "s"), "TRUE or FALSE")
+  refused(visit_test(visit_formula, transform(d, s = TRUE), scheduled = "s"), "Every visit")
+  refused(visit_test(visit_formula, d, visits = ~y), "only at the visits")
+  refused(visit_test(visit_formula, d, visits = ~ (1 | id)), "fixed terms only")
   refused(visit_test(y ~ time, d, id = "id"), "random term")
   refused(visit_test(y ~ factor(time) + (1 | id), d), "`times`")
   d$dose <- withr::with_seed(1, runif(nrow(d)))
   expect_output(print(visit_test(y ~ time + dose + (1 | id), d, "time")), "visits:\\s+`dose`")
-})
-
-test_that("plot_visits() draws the chosen subjects and summarises everyone", {
-  d <- data.frame(id = rep(1:3, c(3, 4, 1)), time = c(0, 1, 2, 0, 1, 3, 6, 2), y = c(1:7, 2))
-  figure <- plot_visits(y ~ time, d, id = "id", n = 2)
-  expect_setequal(figure$data$subject, 2:3)
-  expect_s3_class(ggplot2::ggplot_build(figure)$plot, "ggplot")
-  summary <- attr(figure, "irregularity")
-  expect_equal(c(summary$visits, summary$visits_median, summary$gap_median), c(8, 3, 1))
-  expect_equal(summary$gap_variation, sqrt(mean(c(0, (sd(1:3) / 2)^2))))
 })
 
 test_that("scheduled visits that stop early ask for `follow_up`", {
