@@ -177,6 +177,17 @@ test_that("row order, labels, units and threads do not change the fit", {
   }
 })
 
+test_that("threads do not change a Gaussian fit that is large enough to start them", {
+  d <- withr::with_seed(1, mixed_cohort(3000, 0:5, slopes = 0.3, missing = 0.3))
+  # Times of their own keep subjects from being pooled.
+  d$time <- d$time + withr::with_seed(2, runif(nrow(d), 0, 0.9))
+  on_threads <- function(threads) {
+    withr::local_options(auxlong.threads = threads)
+    joint_fit(slopes, d, ~gauss)$solution
+  }
+  expect_identical(on_threads(2), on_threads(1))
+})
+
 test_that("names that are not syntactic stay text", {
   d <- setNames(cohort[c("id", "time", "y", "grade")], c("the id", "week %s", "y {1}", "a `b`"))
   fit <- joint_fit(`y {1}` ~ `week %s` + (1 | `the id`), d, ~`a \`b\``)

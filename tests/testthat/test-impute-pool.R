@@ -48,7 +48,13 @@ test_that("each completed data set gives the fit that was pooled, for every anal
   f <- log(y + 9) ~ poly(time, 1) + offset(time / 50) + (time | id)
   fit <- seeded_mi(trial, formula = f, m = 2)
   expect_equal(completed(fit)$y, exp(completed(fit)[["log(y + 9)"]]) - 9)
-  expect_equal(coef(mixed_fit(f, trial))[2], coef(fit)[2], tolerance = 0.5)
+  # The polynomial is that of the rows with an outcome, as in mixed_fit().
+  basis <- poly(trial$time[!is.na(trial$y)], 1)
+  refits <- lapply(1:2, function(k) {
+    d <- transform(completed(fit, k), line = predict(basis, time)[, 1])
+    mixed_fit(log(y + 9) ~ line + offset(time / 50) + (time | id), d)
+  })
+  expect_equal(fit$estimates, t(sapply(refits, coef)), tolerance = 1e-3, ignore_attr = TRUE)
 })
 
 test_that("the test of several terms is D1", {

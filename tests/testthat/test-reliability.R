@@ -19,13 +19,17 @@ test_that("fits run in forked children after a threaded fit in the parent", {
 test_that("the vector and the portable kernels agree", {
   set.seed(2)
   data <- simulate_dropout(400, "binary")
+  binary <- simulate_dropout(300, times = 0:3 / 3)
+  binary$y <- as.integer(binary$y > median(binary$y_complete))
   model <- y ~ time + (1 | id)
   estimates <- function(portable) {
     withr::local_options(auxlong.portable = portable)
     withr::local_seed(3)
     fits <- compare_methods(model, data, ~z, m = 5)$fits
     fits$logistic <- mixed_fit(z ~ time + (1 | id), data, binomial())
-    c(unlist(lapply(fits, coef)), unlist(lapply(fits, vcov)))
+    fits$mmrm <- mixed_fit(model, data, covariance = "unstructured")
+    fits$imputed <- mi_auxiliary(model, binary, ~z, binomial(), method = "joint", m = 5)
+    list(lapply(fits, coef), lapply(fits, vcov), simulate_visits(500))
   }
   expect_equal(estimates(TRUE), estimates(FALSE), tolerance = 1e-8)
 })
