@@ -12,7 +12,7 @@ with_subjects <- function(record, timetable, subjects) {
   }
   absent <- absent_subjects(subjects, record$panel)
   count <- nrow(absent)
-  covariates <- absent_covariates(absent, timetable, record$panel)
+  covariates <- absent_covariates(absent, timetable)
   record$timetable$table <- rbind(timetable$table, covariates)
   windows <- closed_windows(absent_windows(absent, record$panel), record$range)
   record$start <- c(record$start, windows$start)
@@ -52,9 +52,8 @@ absent_subjects <- function(subjects, panel) {
 #' The timetable's rows for those who never came
 #' @param absent Data frame from [absent_subjects()].
 #' @inheritParams with_subjects
-#' @inheritParams scheduled_visits
 #' @noRd
-absent_covariates <- function(absent, timetable, panel) {
+absent_covariates <- function(absent, timetable) {
   columns <- lapply(names(timetable$table), function(name) {
     known <- timetable$table[[name]]
     if (name %in% names(timetable$slopes)) {
@@ -75,6 +74,7 @@ absent_covariates <- function(absent, timetable, panel) {
 
 #' The `start` and `end` of those who never came, not finite where open
 #' @inheritParams absent_covariates
+#' @inheritParams scheduled_visits
 #' @noRd
 absent_windows <- function(absent, panel) {
   columns <- find_columns(absent, as.character(panel$follow_up_names), list(), "subjects")

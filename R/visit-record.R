@@ -2,12 +2,12 @@
 
 #' The visits of a panel, with each subject's window
 #'
-#' A visit is a row with an outcome. The panel's subjects come first, and then those who stand only
-#' in `subjects`.
+#' A visit is a row with an outcome.
 #' @inheritParams visit_test
 #' @return A list: the `panel`; by visit, its panel `row`, `subject`, `time` and `scheduled`; by
 #'   subject, `start`, `end`, `count` (of visits) and `eligible`; the grid `times` or `NULL`; the
-#'   `timetable`; `listed` (is everyone eligible known?); and `notes` for the printout.
+#'   `range` of all times; `listed` (is everyone eligible known?); and `entries`, the number of
+#'   visits that were taken as scheduled because they open follow-up.
 #' @noRd
 visit_record <- function(formula, data, family, id, time, times, follow_up, scheduled, subjects,
                          visits) {

@@ -16,10 +16,13 @@ time_panels <- 6L
 instant_offset <- function(record) log(diff(record$range)) - 28
 
 #' A record with its visit model
+#'
+#' The panel's subjects come first, and then those who stand only in `subjects`.
 #' @inheritParams visit_test
 #' @param history Logical: may the model use values from the previous visit?
 #' @param ... The other arguments of [visit_record()].
-#' @return The record, with `model` (from [parse_model()]), its `recipe`, and the `omitted` columns.
+#' @return The record, with `model` (from [parse_model()]), its `recipe`, the `omitted` columns and
+#'   the `timetable`.
 #' @noRd
 modelled_record <- function(..., subjects, visits, history = FALSE) {
   record <- visit_record(..., subjects = subjects, visits = visits)
