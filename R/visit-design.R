@@ -142,7 +142,8 @@ design_from_fit <- function(fit, times) {
 #' @noRd
 fitted_parameters <- function(fit) {
   own <- seq_len(ncol(fit$panel$outcome$z))
-  list(beta = coef(fit), random_cov = VarCorr(fit)[[1L]][own, own], sigma = sigma(fit))
+  # A joint fit puts the response's name before each effect's.
+  list(beta = coef(fit), random_cov = unname(VarCorr(fit)[[1L]])[own, own], sigma = sigma(fit))
 }
 
 #' A panel's own times if they are few, and otherwise 25 even steps over their range
@@ -165,12 +166,39 @@ grid_times <- function(times, panel) {
 #' @param terms Character vector: the columns of the fixed design.
 #' @noRd
 check_beta <- function(beta, terms) {
-  named <- !is.null(names(beta))
-  valid <- is.numeric(beta) && length(beta) == length(terms) && all(is.finite(beta))
-  if (!valid || (named && !setequal(names(beta), terms))) {
+  if (!is.numeric(beta) || length(beta) != length(terms) || !all(is.finite(beta))) {
     abort("`beta` must have one finite number for each of ", quoted(terms, 30L), ".")
   }
-  setNames(as.double(if (named) beta[terms] else beta), terms)
+  setNames(as.double(beta)[term_order(names(drop(beta)), terms, "beta")], terms)
+}
+
+#' Where each term stands among the user's values, which are in order if they have no names
+#' @param names Character vector as long as `terms`, or `NULL`: the user's names.
+#' @param terms Character vector: the columns of a design.
+#' @param argument String: the argument's name.
+#' @noRd
+term_order <- function(names, terms, argument) {
+  at <- match(terms, if (is.null(names)) terms else names)
+  if (anyNA(at)) {
+    abort(
+      "`", argument, "` is named ", quoted(names, 30L), ", but the model has ", quoted(terms, 30L),
+      ". Use the model's names, or its order without names."
+    )
+  }
+  at
+}
+
+#' A covariance matrix in the order of the effects; names on one side stand for both
+#' @param covariance Square numeric matrix.
+#' @inheritParams covariance_root
+#' @noRd
+in_effect_order <- function(covariance, effects) {
+  names <- Filter(length, dimnames(covariance))
+  if (!length(names)) {
+    return(covariance)
+  }
+  at <- lapply(rep_len(names, 2L), term_order, effects, "random_cov")
+  unname(covariance[at[[1L]], at[[2L]], drop = FALSE])
 }
 
 #' The symmetric square root of the effects' covariance, which may be singular
@@ -179,13 +207,11 @@ check_beta <- function(beta, terms) {
 #' @noRd
 covariance_root <- function(covariance, effects) {
   size <- length(effects)
-  named <- is.matrix(covariance) && setequal(rownames(covariance), effects) &&
-    setequal(colnames(covariance), effects)
-  if (named) covariance <- covariance[effects, effects]
   valid <- is.numeric(covariance) && all(is.finite(covariance)) &&
-    all(dim(as.matrix(covariance)) == size) && isSymmetric(matrix(covariance, size))
-  axes <- if (valid) eigen(matrix(covariance, size), symmetric = TRUE)
-  if (!valid || axes$values[size] < -1e-10 * abs(axes$values[1L])) {
+    all(dim(as.matrix(covariance)) == size)
+  if (valid) covariance <- matrix(in_effect_order(as.matrix(covariance), effects), size)
+  axes <- if (valid && isSymmetric(covariance)) eigen(covariance, symmetric = TRUE)
+  if (is.null(axes) || axes$values[size] < -1e-10 * abs(axes$values[1L])) {
     abort(
       "`random_cov` must be the ", size, " x ", size, " covariance matrix of ", quoted(effects),
       ": symmetric, with no negative eigenvalue."
@@ -229,7 +255,7 @@ visit_scenario <- function(design, process, profiles, cells = visit_cells(design
   if (length(effects) != ncol(cells$z)) {
     abort("The process's `effects` need one number for each of ", quoted(colnames(cells$z)), ".")
   }
-  if (setequal(names(effects), colnames(cells$z))) effects <- effects[colnames(cells$z)]
+  effects <- effects[term_order(names(effects), colnames(cells$z), "effects")]
   earlier <- if (process$lagged != 0) lagged_cells(design, profiles, process$lag) else cells
   fixed <- function(cells) rowSums(cbind(cells$x %*% design$beta, cells$offset))
   c(process[c("link", "mean", "scale", "lagged", "lag", "last_seen", "frailty")], list(

@@ -16,7 +16,8 @@
 #' @param link `"logit"` (eq. 21) or `"log"` (eq. 3).
 #' @param intercept The link of the probability where all else is zero.
 #' @param mean The coefficient of the subject's conditional mean (delta in eq. 22).
-#' @param effects The coefficients of the subject effects, one for each (gamma in eq. 23).
+#' @param effects The coefficients of the subject effects, one for each (gamma in eq. 23), in the
+#'   order of the random terms or by name, as in `c("(Intercept)" = 0, time = 1)`.
 #' @param lagged The coefficient of the outcome `lag` possible visits earlier, whether or not it
 #'   was seen (eq. 9). For the first visits that outcome is drawn at times that continue the grid
 #'   backwards, or at the first time if the model is undefined there.
@@ -50,7 +51,7 @@ visit_process <- function(link = c("logit", "log"), intercept = -5, mean = 0, ef
     intercept_given = !missing(intercept),
     link = check_choice(link, "link", c("logit", "log")),
     intercept = check_number(intercept, "intercept"), mean = check_number(mean, "mean"),
-    effects = numbers(effects, "effects"), lagged = check_number(lagged, "lagged"),
+    effects = numbers(drop(effects), "effects"), lagged = check_number(lagged, "lagged"),
     lag = check_number(lag, "lag", 1, 1e6, whole = TRUE),
     last_seen = check_number(last_seen, "last_seen"),
     covariates = check_visit_covariates(covariates), frailty = check_number(frailty, "frailty", 0),
@@ -146,9 +147,11 @@ second_factor <- function(process, cells) {
 #' @noRd
 process_equation <- function(process) {
   effects <- as.double(process$effects)
+  named <- names(process$effects)
+  labels <- if (is.null(named)) seq_along(effects) - 1L else paste0("[", named, "]")
   terms <- c(
     setNames(process$mean, if (process$scale == "link") "eta" else "E[y | b]"),
-    setNames(effects, paste0("b", seq_along(effects) - 1L, recycle0 = TRUE)),
+    setNames(effects, paste0("b", labels, recycle0 = TRUE)),
     setNames(process$lagged, paste0("y[t - ", process$lag, "]")),
     `last y seen` = process$last_seen, u = process$frailty,
     if (is.numeric(process$covariates)) process$covariates

@@ -19,7 +19,8 @@ cells_per_batch <- 2^19
 #' @param times The possible visits. With `fit`, by default its own times if they are few, and
 #'   otherwise 25 even steps over their range.
 #' @param beta The fixed effects, in the order of the model matrix or by name.
-#' @param random_cov The covariance matrix of the subject effects.
+#' @param random_cov The covariance matrix of the subject effects, in the order of the random terms
+#'   or with their names, such as `"(Intercept)"` and `"time"`.
 #' @param sigma The error's standard deviation, for a Gaussian outcome.
 #' @param family `gaussian()`, `binomial()` (logit or probit) or `poisson()`.
 #' @param formula The outcome's model in lme4's syntax, in `time` and the columns of `covariates`.

@@ -127,4 +127,27 @@ test_that("named effects and covariances are matched by name", {
   }
   turned <- matrix(c(2, 0, 0, 1), 2L, dimnames = rep(list(c("time", "(Intercept)")), 2L))
   expect_identical(draw(c(time = 1, "(Intercept)" = 0), turned), draw(c(0, 1), diag(1:2)))
+  one_side <- cbind(time = c(2, 0), "(Intercept)" = c(0, 1))
+  for (random_cov in list(one_side, t(one_side), turned[2:1, ])) {
+    expect_identical(draw(rbind(c(time = 1, "(Intercept)" = 0)), random_cov), draw(0:1, diag(1:2)))
+  }
+  expect_output(
+    print(visit_process(effects = c(time = 1, "(Intercept)" = 0))), "-5 \\+ 1 \\* b\\[time\\]$"
+  )
+})
+
+test_that("names that are not the model's are refused", {
+  for (effects in list(c(time = 1, intercept = 0), c(time = 1, 0), c(time = 1, time = 0))) {
+    process <- visit_process(effects = effects)
+    refused(simulate_visits(10, process), "`effects` is named `time`.*`\\(Intercept\\)`")
+    refused(visit_bias(process), "`effects` is named")
+  }
+  misnamed <- cbind(time = c(4, 0), intercept = c(0, 1))
+  refused(simulate_visits(10, random_cov = misnamed), "`random_cov` is named `time` and `inter")
+  refused(simulate_visits(10, random_cov = t(misnamed)), "`random_cov` is named")
+  refused(
+    simulate_visits(10, formula = y ~ time * group + (1 | id), random_cov = c(time = 1)),
+    "`random_cov` is named `time`"
+  )
+  refused(simulate_visits(10, beta = cbind(c(a = 0, b = 1, c = 2, d = 3))), "`beta` is named")
 })
