@@ -143,7 +143,18 @@ design_from_fit <- function(fit, times) {
 fitted_parameters <- function(fit) {
   own <- seq_len(ncol(fit$panel$outcome$z))
   # A joint fit puts the response's name before each effect's.
-  list(beta = coef(fit), random_cov = unname(VarCorr(fit)[[1L]])[own, own], sigma = sigma(fit))
+  random_cov <- unname(VarCorr(fit)[[1L]])[own, own]
+  list(beta = coef(fit), random_cov = random_cov, sigma = marginal_sigma(fit))
+}
+
+#' The outcome's standard deviation given the subject effects alone
+#'
+#' In a joint fit, `sigma()` is also given the discrete auxiliaries, which are not simulated.
+#' @inheritParams fitted_parameters
+#' @noRd
+marginal_sigma <- function(fit) {
+  gaussian <- inherits(fit, "auxlong_mixed") && fit$panel$outcome$family == "gaussian"
+  if (gaussian) sqrt(mean(visit_variance(fit, 1L))) else sigma(fit)
 }
 
 #' A panel's own times if they are few, and otherwise 25 even steps over their range

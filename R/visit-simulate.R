@@ -29,6 +29,7 @@ cells_per_batch <- 2^19
 #' @param time The name of the time column.
 #' @param fit A fit with subject effects, such as one from [mixed_fit()]. It gives the formula, the
 #'   family and the covariates, and those of `beta`, `random_cov` and `sigma` that you do not give.
+#'   From a [joint_fit()], `sigma` includes the variation that goes with discrete auxiliaries.
 #' @param keep `"all"` keeps every possible visit, and adds the column `observed`.
 #' @param effects Add the subject effects, as columns `b0`, `b1` and so on?
 #' @return A data frame with the id, the time, the covariates, the outcome and, if the process has

@@ -103,6 +103,16 @@ test_that("a fit gives the model, the covariates and the parameters", {
   expect_equal(var(again$b0), VarCorr(fit)$id[1], tolerance = 0.05)
 })
 
+test_that("a joint fit's error includes what goes with a discrete auxiliary", {
+  set.seed(9)
+  d <- simulate_dropout(1000, "thresholded", times = 0:3 / 3, alpha = c(2, 0, 1, 0, 0))
+  fit <- joint_fit(y ~ time + (1 | id), d, ~z, nodes = 7)
+  complete <- sigma(mixed_fit(y_complete ~ time + (1 | id), d))
+  expect_lt(sigma(fit), 0.9 * complete)
+  again <- simulate_visits(2e4, fit = fit, keep = "all", effects = TRUE)
+  expect_equal(sigma(lm(y ~ time + b0, again)), complete, tolerance = 0.03)
+})
+
 test_that("bad arguments are refused", {
   refused(visit_process(link = "probit"), "`link`")
   refused(visit_process(covariates = 1), "named")
