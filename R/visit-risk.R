@@ -37,6 +37,7 @@ modelled_record <- function(..., subjects, visits, history = FALSE) {
   }
   needed <- c(all.vars(model$fixed), random, if (history) all.vars(outcome$fixed))
   timetable <- new_timetable(panel, needed, all.vars(outcome$response))
+  record <- with_baseline_values(record, timetable)
   if (is.null(visits)) {
     record$omitted <- if (!history) intersect(timetable$unknown, all.vars(model$fixed))
     model$fixed <- terms_without(model, record$omitted)
@@ -46,6 +47,26 @@ modelled_record <- function(..., subjects, visits, history = FALSE) {
   if (!history) refuse_unknown_between(record, timetable, random)
   record$recipe <- visit_recipe(record$model, record)
   with_subjects(record, timetable, subjects)
+}
+
+#' Put each subject's constant columns on all its rows; fail if someone eligible has no value
+#' @inheritParams with_subjects
+#' @noRd
+with_baseline_values <- function(record, timetable) {
+  panel <- record$panel
+  for (name in setdiff(names(timetable$table), names(timetable$slopes))) {
+    values <- timetable$table[[name]]
+    lacking <- which(missing_rows(values) & record$eligible)
+    if (length(lacking)) {
+      abort(
+        "`", name, "` is missing in every row of `", panel$id_name, "` ",
+        quoted(id_labels(panel, lacking), 3L, ""), ", and the visit model needs it. Fill it in, ",
+        "or leave it out of `visits`."
+      )
+    }
+    if (anyNA(panel$data[[name]])) record$panel$data[[name]] <- take_rows(values, panel$subject)
+  }
+  record
 }
 
 #' A model's fixed terms with an intercept, without offsets and without some columns

@@ -1,6 +1,6 @@
 # Covariates at times without a visit. A timetable holds what determines them:
-# * `table`: a row per subject, with the constant columns and, for each of `slopes`, its value at
-#   time zero;
+# * `table`: a row per subject, with the constant columns (`NA` only if none of the subject's rows
+#   has a value) and, for each of `slopes`, its value at time zero;
 # * `slopes`: named numbers, for columns that advance with time, as age does;
 # * `curves`: named lists of `time` and `value`, for columns that time alone determines;
 # * `unknown`: the names of the columns that are known only at the visits.
@@ -14,11 +14,12 @@ new_timetable <- function(panel, names, measured = character()) {
   names <- intersect(c(panel$time_name, names), names(panel$data))
   measured <- setdiff(intersect(measured, names(panel$data)), c(panel$time_name, panel$covariates))
   first <- cumsum(panel$sizes) - panel$sizes + 1L
+  subjects <- length(first)
   timetable <- list(table = list(), slopes = list(), curves = list(), unknown = measured)
   for (name in setdiff(names, measured)) {
     column <- panel$data[[name]]
     if (name != panel$time_name && !panel$varies[[name]]) {
-      timetable$table[[name]] <- take_rows(column, first)
+      timetable$table[[name]] <- take_rows(column, first_known(column, panel$subject, subjects))
     } else if (!is.null(line <- line_in_time(column, panel, first))) {
       timetable$table[[name]] <- line$origin
       timetable$slopes[[name]] <- line$slope
@@ -28,7 +29,7 @@ new_timetable <- function(panel, names, measured = character()) {
       timetable$unknown <- c(timetable$unknown, name)
     }
   }
-  timetable$table <- as_table(timetable$table, length(first))
+  timetable$table <- as_table(timetable$table, subjects)
   timetable
 }
 

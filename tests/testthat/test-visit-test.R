@@ -86,6 +86,20 @@ test_that("visits at entry count as scheduled, and rows without an outcome as no
   expect_equal(visit_test(visit_formula, reversed)$statistic, test$statistic)
 })
 
+test_that("a baseline covariate of the visits may stand on any of a subject's rows", {
+  d <- transform(visit_cohort(150, 9, mean = 0.3), age = id %% 7, site = letters[1 + id %% 3])
+  gaps <- d
+  gaps[duplicated(d$id, fromLast = TRUE) & d$id < 100, c("age", "site")] <- NA
+  none <- with_column(d, "age", NA, d$id == d$id[1])
+  weighted <- function(...) visit_fit(..., method = "weighting")
+  answer <- function(result) result[c("statistic", "coefficients", "visit_model", "description")]
+  for (method in list(visit_test, visit_fit, weighted)) {
+    run <- function(d) method(y ~ time + (1 | id), d, visits = ~ time + poly(age, 2) + site)
+    expect_equal(answer(run(gaps)), answer(run(d)))
+    refused(run(none), paste0("`age` is missing in every row of `id` ", d$id[1], ","))
+  }
+})
+
 test_that("pbcseq needs its follow-up, and then runs through every method", {
   skip_if_not_installed("survival")
   pbc <- transform(survival::pbcseq, year = day / 365.25, last = ave(day, id, FUN = max))
