@@ -45,8 +45,29 @@ absent_subjects <- function(subjects, panel) {
       quoted(setdiff(known, labels), 3L, ""), "."
     )
   }
+  refuse_hidden_subjects(panel, setdiff(labels, known))
   rows <- intersect(order(id), which(!labels %in% known))
   structure(as_table(lapply(subjects, take_rows, rows), length(rows)), rows = rows)
+}
+
+#' Fail if someone who came, but was left out for a missing covariate, would count as absent
+#'
+#' Dropping only these would leave too large a share of subjects who never came.
+#' @inheritParams scheduled_visits
+#' @param absent Character vector: the listed ids that the panel does not have.
+#' @noRd
+refuse_hidden_subjects <- function(panel, absent) {
+  hidden <- panel$accounting$hidden
+  labels <- format_values(hidden$id, 16L)
+  at <- which(labels %in% absent)[1L]
+  if (!is.na(at)) {
+    name <- hidden$name[at]
+    abort(
+      "The covariate `", name, "` is missing", in_row(hidden$row[at]), ", which has an outcome: ",
+      "left out, subject ", labels[at], " would pass for one who never came. Fill `", name,
+      "` in, or remove from `subjects` everyone who lacks it, whether or not they came."
+    )
+  }
 }
 
 #' The timetable's rows for those who never came

@@ -28,6 +28,7 @@ modelled_record <- function(..., subjects, visits, history = FALSE) {
   record <- visit_record(..., subjects = subjects, visits = visits)
   panel <- record$panel
   if (panel$outcome$family == "ordinal") abort("Visits are not modelled for an ordinal outcome.")
+  refuse_hidden_outcomes(panel)
   check_windows(record)
   outcome <- panel$outcome$model
   random <- if (!history) all.vars(as.expression(outcome$random))

@@ -37,7 +37,8 @@
 #' The visit model needs its covariates between the visits. It can use those that are constant
 #' within a subject, advance with time (as age does), or are functions of time. The default model
 #' leaves the others out, and says so. A constant that is only in `visits` need stand on only one of
-#' each subject's rows.
+#' each subject's rows. A visit that lacks a covariate of `formula` is an error wherever leaving it
+#' out would make it pass for a visit that did not take place.
 #'
 #' @inheritParams auxlong_data
 #' @inheritParams mixed_fit

@@ -100,6 +100,24 @@ test_that("a baseline covariate of the visits may stand on any of a subject's ro
   }
 })
 
+test_that("a visit without a covariate does not pass for one that never took place", {
+  d <- visit_cohort(150, 10, mean = 0.3)
+  everyone <- attr(d, "subjects")$id
+  d$age <- d$id %% 7
+  unknown <- unique(d$id)[1:20]
+  lacking <- with_column(d, "age", NA, d$id %in% unknown)
+  one_visit <- with_column(d, "age", NA, anyDuplicated(d$id))
+  for (method in list(visit_test, visit_fit)) {
+    run <- function(d, ...) method(y ~ time + age + (1 | id), d, "time", visits = ~time, ...)
+    refused(run(lacking, subjects = everyone), "`age` is missing in row 1,.*never came")
+    refused(run(one_visit), "`age` is missing.*missed visit")
+    known <- run(lacking, subjects = setdiff(everyone, unknown))
+    expect_equal(tidy(known), tidy(run(na.omit(lacking), subjects = setdiff(everyone, unknown))))
+    never <- paste0("Never came: ", sum(!everyone %in% d$id), " ")
+    expect_match(known$description, never, all = FALSE)
+  }
+})
+
 test_that("pbcseq needs its follow-up, and then runs through every method", {
   skip_if_not_installed("survival")
   pbc <- transform(survival::pbcseq, year = day / 365.25, last = ave(day, id, FUN = max))
