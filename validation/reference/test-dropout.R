@@ -1,7 +1,7 @@
 # amar_test(), gee_fit() and ipw_fit() on real data.
 
 test_that("in paquid MMSE predicts a missing BVRT, and weighting nears the joint model", {
-  data <- transform(read_reference("paquid"), t = (age - 65) / 10)
+  data <- read_paquid()
   formula <- BVRT ~ t + CEP + (t | ID)
   test <- amar_test(formula, data, ~MMSE)
   expect_identical(test$verdict, "tied")
@@ -32,8 +32,7 @@ test_that("on the schizophrenia trial the GEE equals geepack's", {
 })
 
 test_that("in the antidepressant trial weighting under MAR agrees with the MMRM", {
-  data <- transform(read_reference("antidepressant"), VISIT = factor(VISIT))
-  data$THERAPY <- relevel(factor(data$THERAPY), "PLACEBO")
+  data <- read_antidepressant()
   fit <- ipw_fit(CHANGE ~ GENDER + BASVAL * VISIT + THERAPY * VISIT, data, id = "PATIENT")
   effect <- tidy(fit, contrast = c(THERAPYDRUG = 1, "VISIT7:THERAPYDRUG" = 1))
   # mmrm gives -2.8287 with a standard error of 1.1165.

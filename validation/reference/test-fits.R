@@ -10,7 +10,7 @@ expect_reference <- function(fit, loglik, coefficients) {
 }
 
 test_that("paquid equals lme4, and nlme on the stacked data", {
-  d <- transform(read_reference("paquid"), t = (age - 65) / 10)
+  d <- read_paquid()
   formula <- BVRT ~ t + CEP + (t | ID)
   alone <- mixed_fit(formula, d, reml = FALSE)
   expect_reference(alone, -4125.783, c(t = -1.19368))

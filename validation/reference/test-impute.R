@@ -1,8 +1,7 @@
 # Imputation on real data.
 
 test_that("the antidepressant trial under MAR equals SAS, as CAMIS publishes it", {
-  d <- transform(read_reference("antidepressant"), VISIT = factor(VISIT), THERAPY = factor(THERAPY))
-  d$THERAPY <- relevel(d$THERAPY, "PLACEBO")
+  d <- read_antidepressant()
   set.seed(1)
   fit <- mi_auxiliary(CHANGE ~ GENDER + BASVAL * VISIT + THERAPY * VISIT, d,
     id = "PATIENT", time = "VISIT", covariance = "unstructured", m = 5000
@@ -18,7 +17,7 @@ test_that("the antidepressant trial under MAR equals SAS, as CAMIS publishes it"
 test_that("every method applies to pbcseq and paquid", {
   set.seed(1)
   pbc <- transform(survival::pbcseq, t = day / 365.25)
-  paquid <- transform(read_reference("paquid"), t = (age - 65) / 10)
+  paquid <- read_paquid()
   comparisons <- suppressWarnings(list(
     compare_methods(log(chol) ~ t + (t | id), pbc, ~ log(bili)),
     compare_methods(BVRT ~ t + CEP + (t | ID), paquid, ~MMSE)

@@ -1,6 +1,5 @@
 test_that("the antidepressant trial's MMRM gives mmrm's treatment effect at the last visit", {
-  trial <- read_reference("antidepressant")
-  trial <- transform(trial, VISIT = factor(VISIT), THERAPY = relevel(factor(THERAPY), "PLACEBO"))
+  trial <- read_antidepressant()
   fit <- mixed_fit(CHANGE ~ GENDER + BASVAL * VISIT + THERAPY * VISIT, trial,
     id = "PATIENT", time = "VISIT", covariance = "unstructured"
   )
