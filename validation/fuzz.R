@@ -1,9 +1,9 @@
 # Seeded random calls, valid and malformed. Each must give a finite result or an auxlong_error:
-# never a bare error or warning, a Rust panic, or NaN as an estimate.
+# never a bare error or warning, a Rust panic, or NaN as an estimate. A fault makes the status 1.
 #
 #   Rscript validation/fuzz.R [calls = 10000] [first = 1]
 
-library(auxlong)
+source("validation/designs/results.R")
 source("tests/testthat/helper-fuzz.R")
 
 arguments <- replace(c(10000L, 1L), seq_along(commandArgs(TRUE)), as.integer(commandArgs(TRUE)))
@@ -21,4 +21,5 @@ result <- data.frame(
   slowest_cpu_seconds = round(max(seconds), 1L)
 )
 print(result, row.names = FALSE)
-write.csv(result, "validation/results/fuzz.csv", row.names = FALSE)
+save_result(result, "fuzz.csv")
+quit(status = as.integer(result$faults > 0L))

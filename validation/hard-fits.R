@@ -7,9 +7,9 @@
 #
 #   Rscript validation/hard-fits.R [cases = 1000] [first = 1]
 #
-# Each case goes to the standard error as it ends.
+# Each case goes to the standard error as it ends. A beaten fit makes the status 1.
 
-library(auxlong)
+source("validation/designs/results.R")
 options(auxlong.threads = 1L)
 
 pick <- function(values, weights = NULL) values[[sample.int(length(values), 1L, prob = weights)]]
@@ -173,5 +173,6 @@ if (sys.nframe() == 0L) {
   )
   print(cases[beaten | !converged, ], row.names = FALSE)
   print(result, row.names = FALSE)
-  write.csv(result, "validation/results/hard-fits.csv", row.names = FALSE)
+  save_result(result, "hard-fits.csv")
+  quit(status = as.integer(any(beaten)))
 }

@@ -1,9 +1,8 @@
 # Bias and coverage of mi_auxiliary() under A-MAR, for the coefficient of time.
 # Rscript validation/imputation.R [replicates] [patterns of the designs' names]
 #
-# The target is the mean estimate of the same analysis on the complete data. A cell passes if its
-# bias is within three Monte Carlo errors plus 5% of the outcome-only bias, and its coverage is 93
-# to 97%. To save time there are five imputations and five rounds of chained equations.
+# The target is the mean estimate of the same analysis on the complete data. judge() says whether
+# a cell passes. To save time there are five imputations and five rounds of chained equations.
 
 source("validation/designs/results.R")
 source("validation/designs/amar.R")
@@ -70,12 +69,11 @@ run_design <- function(name, replicates) {
   bias <- rowMeans(runs[1L, , ]) - limit
   spread <- apply(runs[1L, , ], 1L, sd)
   coverage <- 100 * rowMeans(runs[3L, , ] < limit & runs[4L, , ] > limit)
-  allowed <- 3 * spread / sqrt(replicates) + 0.05 * abs(bias[[2L]])
+  verdict <- judge(bias, spread, coverage, bias[[2L]], replicates)
   data.frame(
     design = name, method = c("", "", designs[[name]]$methods), outcome_only = bias[[2L]], bias,
-    allowed, sd = spread, mean_se = rowMeans(runs[2L, , ]), coverage,
-    complete_coverage = coverage[[1L]], row.names = NULL,
-    passes = abs(bias) <= allowed & abs(coverage - 95) <= 2 + 1e-9
+    allowed = verdict$allowed, sd = spread, mean_se = rowMeans(runs[2L, , ]), coverage,
+    complete_coverage = coverage[[1L]], passes = verdict$passes, row.names = NULL
   )[-(1:2), ]
 }
 

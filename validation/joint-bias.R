@@ -2,7 +2,7 @@
 # for each scenario; `se` is the uncertainty of that figure.
 # Run from the repository root: Rscript validation/joint-bias.R [subjects]
 
-library(auxlong)
+source("validation/designs/results.R")
 
 subjects <- as.integer(c(commandArgs(TRUE), 200000L)[1L])
 formula <- y ~ time + (1 | id)
@@ -55,5 +55,5 @@ measured <- vapply(scenarios, function(scenario) {
 }, numeric(length(methods) + 1L))
 table <- data.frame(scenario = names(scenarios), round(t(measured), 3L))
 print(table, row.names = FALSE)
-utils::write.csv(table, "validation/results/joint-bias.csv", row.names = FALSE)
+save_result(table, "joint-bias.csv")
 stopifnot(abs(table$default) < ifelse(startsWith(table$scenario, "curved"), 0.02, 0.03))

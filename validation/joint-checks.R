@@ -1,7 +1,7 @@
 # How often joint_fit() warns of a skewed auxiliary, and how often check_fit() finds a problem.
 # Run from the repository root: Rscript validation/joint-checks.R [replicates]
 
-library(auxlong)
+source("validation/designs/results.R")
 
 replicates <- as.integer(c(commandArgs(TRUE), 500L)[1L])
 formula <- y ~ time + (1 | id)
@@ -48,5 +48,5 @@ runs <- rep(c(replicates, replicates %/% 5L), c(length(warning_cases), length(ch
 rate <- mapply(function(case, runs) mean(replicate(runs, case())), cases, runs)
 table <- data.frame(case = names(cases), replicates = runs, rate = rate)
 print(table, row.names = FALSE)
-utils::write.csv(table, "validation/results/joint-checks.csv", row.names = FALSE)
+save_result(table, "joint-checks.csv")
 stopifnot(rate[1L] >= 0.95, rate[3:4] < 0.01)

@@ -3,7 +3,7 @@
 # true model unless both responses are Gaussian. Bias is measured against the fit to the same data
 # before dropout. Run from the repository root: Rscript validation/joint-outcomes.R [replicates]
 
-library(auxlong)
+source("validation/designs/results.R")
 design <- new.env()
 sys.source("validation/designs/amar.R", design)
 
@@ -55,4 +55,4 @@ measured <- do.call(mapply, c(cells, FUN = function(outcome, auxiliary, visits) 
 }))
 table <- data.frame(cells, round(t(measured), 3L), row.names = NULL)
 print(table, row.names = FALSE)
-utils::write.csv(table, "validation/results/joint-outcomes.csv", row.names = FALSE)
+save_result(table, "joint-outcomes.csv")

@@ -1,7 +1,7 @@
 # The size and power of visit_test(), on simulated data.
 # Rscript validation/visit-test.R [replicates]
 
-library(auxlong)
+source("validation/designs/results.R")
 replicates <- as.integer(c(commandArgs(TRUE), 2000)[1])
 model <- y ~ time * group + (time | id)
 
@@ -52,4 +52,4 @@ study <- run_study(
 )
 table <- summary(study)[c("scenario", "power", "power_mcse", "failures")]
 print(table, digits = 3, row.names = FALSE)
-write.csv(table, "validation/results/visit-test.csv", row.names = FALSE)
+save_result(table, "visit-test.csv")

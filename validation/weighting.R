@@ -1,8 +1,7 @@
 # Bias and coverage of ipw_fit() under A-MAR, against the limit of the complete-data GEE.
 # Rscript validation/weighting.R [replicates] [patterns of the designs' names]
 #
-# A cell passes if its bias is within three Monte Carlo errors plus 5% of the bias of the unweighted
-# GEE, and its coverage is 93 to 97%. The coefficient is that of time.
+# The coefficient is that of time, and judge() says whether a cell passes.
 
 source("validation/designs/results.R")
 source("validation/designs/amar.R")
@@ -93,11 +92,11 @@ run_design <- function(name, replicates) {
   bias <- rowMeans(errors)
   spread <- apply(errors, 1L, sd)
   coverage <- 100 * rowMeans(abs(errors) < qnorm(0.975) * runs[2L, , ])
-  allowed <- 3 * spread / sqrt(replicates) + 0.05 * abs(bias[1L])
+  verdict <- judge(bias, spread, coverage, bias[1L], replicates)
   data.frame(
     design = name, method = c("unweighted", "doubly robust", "plain"), unweighted = bias[1L], bias,
-    allowed, sd = spread, mean_se = rowMeans(runs[2L, , ]), coverage,
-    warned = 100 * rowMeans(runs[3L, , ]), passes = abs(bias) <= allowed & abs(coverage - 95) <= 2
+    allowed = verdict$allowed, sd = spread, mean_se = rowMeans(runs[2L, , ]), coverage,
+    warned = 100 * rowMeans(runs[3L, , ]), passes = verdict$passes
   )[-1L, ]
 }
 
