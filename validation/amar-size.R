@@ -4,7 +4,6 @@
 source("validation/designs/results.R")
 source("validation/designs/mar.R")
 
-# nolint start: object_usage_linter. The design's functions are sourced above.
 #' A setting: a function that simulates one study and tests it
 #' @param ... Passed to `simulate_mar()`.
 #' @param change Function that alters the simulated data.
@@ -42,7 +41,6 @@ faithful_site <- function() {
   data$site <- data$id %in% sample(stayers, 15L)
   amar_test(y ~ time + site + (1 | id), data, ~z)
 }
-# nolint end
 
 settings <- list(
   "paper, continuous auxiliary" = paper("continuous", 1),

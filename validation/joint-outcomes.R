@@ -4,8 +4,7 @@
 # before dropout. Run from the repository root: Rscript validation/joint-outcomes.R [replicates]
 
 source("validation/designs/results.R")
-design <- new.env()
-sys.source("validation/designs/amar.R", design)
+source("validation/designs/amar.R")
 
 replicates <- as.integer(c(commandArgs(TRUE), 10L)[1L])
 
@@ -13,14 +12,14 @@ replicates <- as.integer(c(commandArgs(TRUE), 10L)[1L])
 #' @param outcome,auxiliary Strings: their types.
 #' @param visits Integer.
 simulate_trial <- function(outcome, auxiliary, visits) {
-  d <- design$simulate_amar(2000, visits, outcome, strength = 1.2)
+  d <- simulate_amar(2000, visits, outcome, strength = 1.2)
   if (auxiliary == "gaussian") {
     return(d)
   }
   d$z <- as.numeric(d$z > 0)
   wide <- function(values) matrix(values, ncol = visits, byrow = TRUE)
-  score <- design$amar_score(wide(as.numeric(d$y_complete) - is.factor(d$y_complete)), outcome)
-  missed <- design$amar_misses(score, wide(2 * d$z - 1 - 0.3 * d$arm), monotone = TRUE)
+  score <- amar_score(wide(as.numeric(d$y_complete) - is.factor(d$y_complete)), outcome)
+  missed <- amar_misses(score, wide(2 * d$z - 1 - 0.3 * d$arm), monotone = TRUE)
   d$y <- replace(d$y_complete, t(missed), NA)
   d
 }
@@ -29,11 +28,11 @@ simulate_trial <- function(outcome, auxiliary, visits) {
 #' @inheritParams simulate_trial
 slope_errors <- function(outcome, auxiliary, visits) {
   d <- simulate_trial(outcome, auxiliary, visits)
-  family <- design$amar_family(outcome)
+  family <- amar_family(outcome)
   fits <- list(
-    complete = mixed_fit(design$amar_formula, replace(d, "y", d["y_complete"]), family),
-    outcome = mixed_fit(design$amar_formula, d, family),
-    joint = joint_fit(design$amar_formula, d, ~z, family)
+    complete = mixed_fit(amar_formula, replace(d, "y", d["y_complete"]), family),
+    outcome = mixed_fit(amar_formula, d, family),
+    joint = joint_fit(amar_formula, d, ~z, family)
   )
   slopes <- vapply(fits, function(fit) if (fit$converged) coef(fit)[["time"]] else NA, 0)
   slopes[-1L] - slopes[[1L]]

@@ -34,9 +34,9 @@ theory <- function(spec, design, strength) {
   data.frame(term = table$term, truth = table$truth, theory = table$closed_form - table$truth)
 }
 
-run_figure <- function(figure, covariance = 0.5) {
+run_figure <- function(figure) {
   spec <- specifications[[as.character(figure)]]
-  design <- c(spec$design, list(random_cov = matrix(c(1, covariance, covariance, 1), 2)))
+  design <- c(spec$design, list(random_cov = matrix(c(1, 0.5, 0.5, 1), 2)))
   lines <- lapply(spec$strengths, function(x) cbind(strength = x, theory(spec, design, x)))
   model <- spec$model
   family <- design$family
@@ -60,7 +60,7 @@ run_figure <- function(figure, covariance = 0.5) {
   results <- rbind(study(usual), study(joint))
   results$strength <- as.numeric(as.character(results$scenario))
   results <- merge(results, do.call(rbind, lines)[c("strength", "term", "theory")], sort = FALSE)
-  cbind(figure = figure, setting = paste("sigma01 =", covariance), results)
+  cbind(figure = figure, results)
 }
 
 results <- do.call(rbind, lapply(figures, run_figure))

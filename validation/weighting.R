@@ -6,7 +6,6 @@
 source("validation/designs/results.R")
 source("validation/designs/amar.R")
 
-# nolint start: object_usage_linter. The designs' functions are sourced above.
 #' A design: a function of the number of subjects that simulates it, and its analysis model
 #' @param outcome String, as in `simulate_amar()`.
 #' @param ... Passed to `simulate_amar()`.
@@ -17,7 +16,6 @@ trial <- function(outcome, ..., change = identity) {
     formula = amar_formula, family = amar_family(outcome)
   )
 }
-# nolint end
 
 paper <- function(strength) {
   list(
