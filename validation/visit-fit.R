@@ -1,11 +1,11 @@
 # visit_fit() on the paper's design, and under wrong visit models, on simulated data.
-# Rscript validation/visit-fit.R paper|wrong [replicates]
-# With a folder in AUXLONG_CHECKPOINTS, a later run resumes an earlier one or adds replicates.
+#   Rscript validation/visit-fit.R [paper|wrong] [replicates] [workers]
 
-library(auxlong)
-part <- c(commandArgs(TRUE), "paper")[1]
-replicates <- as.integer(c(commandArgs(TRUE)[-1], if (part == "paper") 500 else 100)[1])
-checkpoints <- Sys.getenv("AUXLONG_CHECKPOINTS")
+words <- grep("^[[:alpha:]]", commandArgs(trailingOnly = TRUE), value = TRUE)
+part <- match.arg(c(words, "paper")[1L], c("paper", "wrong"))
+usual_replicates <- c(paper = 500L, wrong = 100L)[[part]]
+source("validation/designs/study.R")
+
 model <- y ~ time * group + (time | id)
 times <- seq(0, 1, length.out = 25)
 covariance <- matrix(c(1, 0.5, 0.5, 1), 2)
@@ -44,16 +44,14 @@ methods <- list(
   weighting = function(d) visit_fit(model, d, times = times, method = "weighting")
 )
 
-study <- run_study(
-  function(design) designs[[design]](),
+table <- named_study(
+  part, function(design) designs[[design]](),
   scenarios = sapply(names(designs), function(name) list(design = name), simplify = FALSE),
   methods = methods, truth = c("(Intercept)" = 0, time = 1, group = 2, "time:group" = 3),
-  replicates = replicates, seed = 22,
-  checkpoint = if (nzchar(checkpoints)) file.path(checkpoints, part)
+  seed = 22
 )
 measures <- c("bias", "bias_mcse", "sd", "mean_se", "coverage")
-table <- summary(study)[c("scenario", "method", "term", measures, "replicates", "failures")]
+table <- table[c("scenario", "method", "term", measures, "replicates", "failures")]
 table[measures] <- round(table[measures], 4)
 print(table, digits = 3, row.names = FALSE)
-print(table(substr(study$conditions$message, 1, 70)))
-write.csv(table, paste0("validation/results/visit-fit-", part, ".csv"), row.names = FALSE)
+save_result(table, paste0("visit-fit-", part, ".csv"), study_replicates == usual_replicates)

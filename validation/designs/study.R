@@ -1,10 +1,10 @@
-# What the scripts behind inst/extdata share. Each takes the number of replicates and of socket
-# workers on the command line; a pilot of under 200 replicates is not saved. With a folder in
-# AUXLONG_CHECKPOINTS, a later run resumes an earlier one or adds replicates.
-library(auxlong)
+# What the long studies share. Each takes the number of replicates and of socket workers on the
+# command line; words there are the script's own. With a folder in AUXLONG_CHECKPOINTS, a later run
+# resumes an earlier one or adds replicates.
+source("validation/designs/results.R")
 options(width = 150L)
 
-study_arguments <- as.integer(commandArgs(trailingOnly = TRUE))
+study_arguments <- as.integer(grep("^[^[:alpha:]]", commandArgs(trailingOnly = TRUE), value = TRUE))
 study_replicates <- c(study_arguments, get0("usual_replicates"), 1000L)[1L]
 future::plan(future::multisession, workers = c(study_arguments[-1L], 2L)[1L])
 if (future::nbrOfWorkers() == 1L) options(auxlong.threads = 1L)
@@ -39,7 +39,7 @@ slope_study <- function(name, scenarios, methods, seed) {
   named_study(name, simulate_dropout, scenarios, methods, c(time = -3), seed = seed)
 }
 
-#' Print some columns of a table, and save all of it in the package
+#' Print some columns of a table, and save all of it in the package if it has 200 replicates or more
 #' @param table Data frame.
 #' @param name String: the file's name.
 #' @param columns Character vector.
