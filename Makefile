@@ -32,7 +32,7 @@ test-r: setup-test install
 check: package
 	sh tools/check.sh build/package/auxlong_*.tar.gz --no-tests
 
-# The reference numbers, on the real data sets in $AUXLONG_DATA (../shared/data by default).
+# The reference numbers, on the real data sets in $AUXLONG_DATA; docs/building.md lists them.
 reference: setup-test install
 	Rscript tools/test.R validation/reference
 

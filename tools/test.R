@@ -1,6 +1,8 @@
 # Runs a folder of testthat files against the installed package, and counts as cargo does.
 Sys.setenv(NOT_CRAN = "true")
-Sys.setenv(AUXLONG_DATA = normalizePath(Sys.getenv("AUXLONG_DATA", "../shared/data"), "/", FALSE))
+# The tests run in their own folder, where a relative path would point elsewhere.
+folder <- Sys.getenv("AUXLONG_DATA")
+if (nzchar(folder)) Sys.setenv(AUXLONG_DATA = normalizePath(folder, "/", FALSE))
 results <- as.data.frame(testthat::test_dir(commandArgs(trailingOnly = TRUE),
   package = "auxlong", load_package = "installed", reporter = "summary", stop_on_failure = FALSE
 ))
