@@ -15,10 +15,12 @@ jobs:
       matrix:
         include:
           - { os: ubuntu-latest, r: release, rust: stable }
-          - { os: ubuntu-latest, r: "4.2", rust: "1.85" }
+          - { os: ubuntu-latest, r: "4.2", rust: "1.85", portable: "true" }
           - { os: macos-latest, r: release, rust: stable }
           - { os: windows-latest, r: release, rust: stable, target: x86_64-pc-windows-gnu }
     runs-on: ${{ matrix.os }}
+    env:
+      AUXLONG_PORTABLE: ${{ matrix.portable }}
     steps:
       - uses: actions/checkout@v4
       - uses: dtolnay/rust-toolchain@master
@@ -37,7 +39,6 @@ jobs:
         working-directory: src/rust
       # The checkout has no vendored crates, and R warns of a build that downloads them.
       - name: Vendor the crates
-        run: cargo vendor --quiet --locked vendor && tar -cJf vendor.tar.xz vendor && rm -r vendor
-        working-directory: src/rust
+        run: sh tools/vendor.sh src/rust && rm -r src/rust/vendor
         shell: bash
       - uses: r-lib/actions/check-r-package@v2
