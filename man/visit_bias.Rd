@@ -46,7 +46,8 @@ otherwise 25 even steps over their range.}
 
 \item{beta}{The fixed effects, in the order of the model matrix or by name.}
 
-\item{random_cov}{The covariance matrix of the subject effects.}
+\item{random_cov}{The covariance matrix of the subject effects, in the order of the random terms
+or with their names, such as \code{"(Intercept)"} and \code{"time"}.}
 
 \item{sigma}{The error's standard deviation, for a Gaussian outcome.}
 
@@ -60,7 +61,8 @@ and 1 in turn.}
 \item{time}{The name of the time column.}
 
 \item{fit}{A fit with subject effects, such as one from \code{\link[=mixed_fit]{mixed_fit()}}. It gives the formula, the
-family and the covariates, and those of \code{beta}, \code{random_cov} and \code{sigma} that you do not give.}
+family and the covariates, and those of \code{beta}, \code{random_cov} and \code{sigma} that you do not give.
+From a \code{\link[=joint_fit]{joint_fit()}}, \code{sigma} includes the variation that goes with discrete auxiliaries.}
 
 \item{estimator}{\code{"marginal"} or \code{"mixed"}: by default the second with \code{fit}, else the first.}
 

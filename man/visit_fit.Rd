@@ -120,7 +120,9 @@ the window are taken as scheduled if nearly everyone has one, or far more than a
 
 The visit model needs its covariates between the visits. It can use those that are constant
 within a subject, advance with time (as age does), or are functions of time. The default model
-leaves the others out, and says so.
+leaves the others out, and says so. A constant that is only in \code{visits} need stand on only one of
+each subject's rows. A visit that lacks a covariate of \code{formula} is an error wherever leaving it
+out would make it pass for a visit that did not take place.
 }
 
 \examples{

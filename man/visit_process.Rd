@@ -29,7 +29,8 @@ visit_process(
 
 \item{mean}{The coefficient of the subject's conditional mean (delta in eq. 22).}
 
-\item{effects}{The coefficients of the subject effects, one for each (gamma in eq. 23).}
+\item{effects}{The coefficients of the subject effects, one for each (gamma in eq. 23), in the
+order of the random terms or by name, as in \code{c("(Intercept)" = 0, time = 1)}.}
 
 \item{lagged}{The coefficient of the outcome \code{lag} possible visits earlier, whether or not it
 was seen (eq. 9). For the first visits that outcome is drawn at times that continue the grid
