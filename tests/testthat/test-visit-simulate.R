@@ -103,8 +103,17 @@ test_that("a fit gives the model, the covariates and the parameters", {
   expect_equal(var(again$b0), VarCorr(fit)$id[1], tolerance = 0.05)
 })
 
+test_that("a joint fit's error includes what goes with a discrete auxiliary", {
+  set.seed(9)
+  d <- simulate_dropout(1000, "thresholded", times = 0:3 / 3, alpha = c(2, 0, 1, 0, 0))
+  fit <- joint_fit(y ~ time + (1 | id), d, ~z, nodes = 7)
+  complete <- sigma(mixed_fit(y_complete ~ time + (1 | id), d))
+  expect_lt(sigma(fit), 0.9 * complete)
+  again <- simulate_visits(2e4, fit = fit, keep = "all", effects = TRUE)
+  expect_equal(sigma(lm(y ~ time + b0, again)), complete, tolerance = 0.03)
+})
+
 test_that("bad arguments are refused", {
-  refused <- function(call, pattern) expect_error(call, pattern, class = "auxlong_error")
   refused(visit_process(link = "probit"), "`link`")
   refused(visit_process(covariates = 1), "named")
   refused(visit_process(product = visit_process(mean = 1)), "only a link")
@@ -128,4 +137,27 @@ test_that("named effects and covariances are matched by name", {
   }
   turned <- matrix(c(2, 0, 0, 1), 2L, dimnames = rep(list(c("time", "(Intercept)")), 2L))
   expect_identical(draw(c(time = 1, "(Intercept)" = 0), turned), draw(c(0, 1), diag(1:2)))
+  one_side <- cbind(time = c(2, 0), "(Intercept)" = c(0, 1))
+  for (random_cov in list(one_side, t(one_side), turned[2:1, ])) {
+    expect_identical(draw(rbind(c(time = 1, "(Intercept)" = 0)), random_cov), draw(0:1, diag(1:2)))
+  }
+  expect_output(
+    print(visit_process(effects = c(time = 1, "(Intercept)" = 0))), "-5 \\+ 1 \\* b\\[time\\]$"
+  )
+})
+
+test_that("names that are not the model's are refused", {
+  for (effects in list(c(time = 1, intercept = 0), c(time = 1, 0), c(time = 1, time = 0))) {
+    process <- visit_process(effects = effects)
+    refused(simulate_visits(10, process), "`effects` is named `time`.*`\\(Intercept\\)`")
+    refused(visit_bias(process), "`effects` is named")
+  }
+  misnamed <- cbind(time = c(4, 0), intercept = c(0, 1))
+  refused(simulate_visits(10, random_cov = misnamed), "`random_cov` is named `time` and `inter")
+  refused(simulate_visits(10, random_cov = t(misnamed)), "`random_cov` is named")
+  refused(
+    simulate_visits(10, formula = y ~ time * group + (1 | id), random_cov = c(time = 1)),
+    "`random_cov` is named `time`"
+  )
+  refused(simulate_visits(10, beta = cbind(c(a = 0, b = 1, c = 2, d = 3))), "`beta` is named")
 })
