@@ -9,8 +9,9 @@
 #' they were.
 #'
 #' A transformed response, such as `log(y)`, gets a column of that name. `y` itself is filled in
-#' too if the transformation can be undone: logarithms and arithmetic. Chained equations also
-#' fill in the auxiliaries, at the visits where they are measured; the joint model does not.
+#' too if the transformation can be undone: logarithms and arithmetic. With several columns, as in
+#' `I(base - y)`, it is filled in where the others are known. Chained equations also fill in the
+#' auxiliaries, at the visits where they are measured; the joint model does not.
 #'
 #' @param fit A result of [mi_auxiliary()].
 #' @param k The number of the imputation.
@@ -106,10 +107,22 @@ imputed_columns <- function(fit, table, numbers) {
       kinds <- table[[response$name]][rows[match(seq_along(response$levels) - 1, response$values)]]
       values <- lapply(values, function(codes) kinds[codes + 1])
     }
-    own <- list(name = response$name, rows = rows[cells$rows], values = values)
-    c(list(own), untransformed(response$expression, own, table))
+    own <- list(name = response$name, rows = cells$rows, values = values)
+    inner <- setdiff(measured_columns(response, fit$panel), claimed_columns(responses, at))
+    inner <- intersect(inner, names(table))
+    c(list(own), lapply(inner, untransformed, response$expression, own, fit$panel))
   })
-  unlist(columns, recursive = FALSE)
+  columns <- Filter(length, unlist(columns, recursive = FALSE))
+  lapply(columns, function(cells) replace(cells, "rows", list(rows[cells$rows])))
+}
+
+#' The columns that one response's inverse leaves alone: responses, and what earlier ones use
+#' @param responses List: the outcome, then the auxiliaries.
+#' @inheritParams response_cells
+#' @noRd
+claimed_columns <- function(responses, at) {
+  earlier <- lapply(responses[seq_len(at - 1L)], function(response) all.vars(response$expression))
+  c(vapply(responses, `[[`, "", "name"), unlist(earlier))
 }
 
 #' A column that can take imputed values: labelled codes become plain numbers

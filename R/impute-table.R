@@ -19,7 +19,7 @@ long_table <- function(panel, data, names = base::names(data)) {
   known <- c(panel$id_name, panel$time_name, panel$covariates)
   varies <- function(auxiliary) !is.null(auxiliary_series(auxiliary, panel)$visits)
   responses <- c(list(panel$outcome), if (length(added)) Filter(varies, panel$auxiliaries))
-  measured <- unlist(lapply(responses, function(response) all.vars(response$expression)[1L]))
+  measured <- unlist(lapply(responses, measured_columns, panel))
   columns <- lapply(setNames(nm = names), function(name) {
     column <- .subset2(data, name)
     source <- c(seq_len(nrow(data)), rep(NA_integer_, length(added)))

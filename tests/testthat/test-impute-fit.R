@@ -133,3 +133,24 @@ test_that("absent visits get an auxiliary that is constant within subjects", {
   full <- completed(seeded_mi(d[!is.na(d$y) | d$id > 30, ], auxiliary = ~born, m = 2))
   expect_equal(full$born[order(full$id, full$time)], d$born)
 })
+
+test_that("a response of several columns fills in the missing one, and keeps what was seen", {
+  d <- transform(trial, y = y + 30, base = 40 + id %% 7)
+  d$base[d$id == 3] <- NA
+  absent <- is.na(d$y) & d$id %% 2 == 0
+  responses <- expression(I(base - y), I(y - base), I(base / y), log(2 * y / base), I(-y + base))
+  for (response in responses) {
+    for (given in list(d, d[!absent, ])) {
+      formula <- formula_of(quote(time + (1 | id)), globalenv(), response)
+      fit <- mi_auxiliary(formula, given, ~z, m = 2)
+      full <- completed(fit, 2)
+      seen <- which(!is.na(given$y))
+      expect_identical(full$y[seen], given$y[seen])
+      expect_identical(full$base, ifelse(full$id == 3, NA, 40 + full$id %% 7))
+      known <- full[full$id != 3, ]
+      expect_equal(as.vector(eval(response, known)), known[[deparse(response)]])
+    }
+  }
+  skip_if_not_installed("mice")
+  expect_equal(mice::complete(as_mids(fit), 2), full, ignore_attr = "row.names")
+})
