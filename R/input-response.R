@@ -42,10 +42,13 @@ auxiliary_families <- function(auxiliary_family, models) {
   if (single) {
     return(rep(list(family_name(given, "auxiliary_family", TRUE)), length(models)))
   }
-  # `log(z)` answers to "log(z)" and to "z".
-  columns <- vapply(models, function(model) all.vars(model$response)[1L], "")
+  # `log(z)` answers to "log(z)", and to "z" if no other auxiliary uses that column.
+  used <- lapply(models, function(model) all.vars(model$response))
+  columns <- unlist(used, use.names = FALSE)
+  owners <- rep(seq_along(used), lengths(used))
+  owners[columns %in% columns[duplicated(columns)]] <- NA
   at <- match(names(given), names(models))
-  at[is.na(at)] <- match(names(given), columns)[is.na(at)]
+  at[is.na(at)] <- owners[match(names(given), columns)][is.na(at)]
   if (length(at) != length(given) || anyNA(at) || anyDuplicated(at)) {
     abort(
       "A list in `auxiliary_family` must be named after the auxiliaries",
