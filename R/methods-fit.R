@@ -106,7 +106,7 @@ update.auxlong_fit <- function(object, formula., ..., evaluate = TRUE) {
   call <- object$call
   call$formula <- formula(object)
   if (!missing(formula.)) call$formula <- update.formula(formula(object), formula.)
-  changes <- as.list(match.call(expand.dots = FALSE)$...)
+  changes <- as.list(substitute(list(...)))[-1L]
   if (sum(nzchar(names(changes))) < length(changes)) {
     abort("The arguments that `update()` changes must be named.")
   }
@@ -114,9 +114,15 @@ update.auxlong_fit <- function(object, formula., ..., evaluate = TRUE) {
     return(as.call(replace(as.list(call), names(changes), changes)))
   }
   kept <- as.list(call)[setdiff(names(call)[-1L], names(changes))]
-  home <- find_home(c(call[[1L]], kept), list(parent.frame(), environment(formula(object))))
-  values <- c(lapply(kept, eval, home), list(...))
-  fit <- do.call(eval(call[[1L]], home), values, quote = TRUE)
+  places <- list(parent.frame(), environment(formula(object)))
+  home <- find_home(c(call[[1L]], kept[!reads_data(kept)]), places)
+  values <- lapply(kept[!reads_data(kept)], eval, home)
+  for (at in which(!reads_data(changes))) values[names(changes)[at]] <- list(...elt(at))
+  unevaluated <- c(kept[reads_data(kept)], changes[reads_data(changes)])
+  if (!any(reads_data(changes))) places <- c(home, places)
+  fit <- do.call(eval(call[[1L]], home), c(lapply(values, enquote), unevaluated),
+    envir = find_caller(unevaluated, names(values[["data"]]), places)
+  )
   fit$call <- as.call(c(call[[1L]], kept, changes))
   fit
 }
@@ -136,4 +142,20 @@ find_home <- function(parts, places) {
   abort(
     "`update()` cannot evaluate the fit's call again (", failure, "). Give that argument anew."
   )
+}
+
+#' Which arguments of a call does its function evaluate among the columns of the data?
+#' @param arguments Named list of expressions.
+#' @noRd
+reads_data <- function(arguments) {
+  !is.na(pmatch(names(arguments), c("weights", "subset"), duplicates.ok = TRUE))
+}
+
+#' The first environment that has whatever such arguments need besides the data's columns
+#' @param columns Character vector: the names of those columns.
+#' @inheritParams find_home
+#' @noRd
+find_caller <- function(parts, columns, places) {
+  needed <- setdiff(unlist(lapply(parts, variables_in)), columns)
+  Find(function(place) all(vapply(needed, exists, NA, place)), places, nomatch = places[[1L]])
 }

@@ -125,3 +125,17 @@ test_that("the AR(1) correlation of long series is least squares on all pairs", 
   }
   expect_equal(fit$alpha[[1]], optimize(loss, 0:1, tol = 1e-9)$minimum, tolerance = 1e-5)
 })
+
+test_that("update() reads weights among the columns, and then where they were made", {
+  d <- transform(tidy_trial(), w = 1 + id %% 3, other = 1 + id %% 5)
+  w <- other <- rep(1, nrow(d))
+  formula <- y ~ week + (1 | id)
+  fit <- gee_fit(formula, d, weights = w)
+  expect_equal(coef(update(fit)), coef(lm(y ~ week, d, weights = w)))
+  wanted <- coef(lm(y ~ week, d, weights = other))
+  expect_equal(coef(update(update(fit, weights = other))), wanted)
+  expect_equal(coef(lapply(list(fit), update, weights = other)[[1L]]), wanted)
+  expect_equal(coef(update(fit, weights = NULL)), coef(lm(y ~ week, d)))
+  make <- function(own) gee_fit(y ~ week + (1 | id), d, weights = own)
+  expect_equal(coef(update(make(d$other))), wanted)
+})

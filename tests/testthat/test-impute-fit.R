@@ -154,3 +154,13 @@ test_that("a response of several columns fills in the missing one, and keeps wha
   skip_if_not_installed("mice")
   expect_equal(mice::complete(as_mids(fit), 2), full, ignore_attr = "row.names")
 })
+
+test_that("update() reads `subset` among the columns", {
+  arm <- "drug"
+  seeded <- function(code) withr::with_seed(3, coef(code))
+  wanted <- seeded(mi_auxiliary(trial_formula, trial, ~z, m = 3, delta = c(drug = 5)))
+  fit <- mi_auxiliary(trial_formula, trial, ~z, m = 3, delta = 5, subset = arm == "drug")
+  expect_equal(seeded(update(fit)), wanted)
+  everybody <- update(fit, subset = NULL)
+  expect_equal(seeded(update(everybody, subset = arm == "drug")), wanted)
+})
