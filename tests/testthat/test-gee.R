@@ -139,3 +139,10 @@ test_that("update() reads weights among the columns, and then where they were ma
   make <- function(own) gee_fit(y ~ week + (1 | id), d, weights = own)
   expect_equal(coef(update(make(d$other))), wanted)
 })
+
+test_that("labelled weights count as their values", {
+  d <- transform(tidy_trial(), w = c(0.5, 4)[1 + id %% 2])
+  labelled <- structure(d$w, labels = c(low = 0.5, high = 4))
+  fit <- gee_fit(y ~ week + (1 | id), d, weights = labelled)
+  expect_equal(coef(fit), coef(lm(y ~ week, d, weights = w)))
+})
