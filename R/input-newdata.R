@@ -29,12 +29,13 @@ clean_like <- function(column, known, name) {
   }
   column <- clean_column(column, name, "code")
   if (is.double(column)) refuse_extreme(unclass(column), name, seq_len(NROW(column)))
-  kind <- function(x) c(is.factor(x), is.logical(x), inherits(x, "POSIXct"), NCOL(x))
+  if (inherits(known, "difftime") && is.numeric(column)) {
+    column <- as.difftime(column, units = units(known))
+  }
+  kind <- function(x) c(time_kind(x), is.logical(x), inherits(x, "POSIXct"), NCOL(x))
   if (any(kind(column) != kind(known))) {
     abort("`", name, "` in `newdata` must be of the kind that was fitted: ", class(known)[1L], ".")
   }
-  if (all(inherits(column, "difftime"), inherits(known, "difftime"))) {
-    units(column) <- units(known)
-  }
+  if (inherits(known, "difftime")) units(column) <- units(known)
   column
 }
