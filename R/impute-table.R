@@ -52,7 +52,9 @@ known_column <- function(column, cleaned, source, rows, panel) {
   unseen <- which(is.na(source[rows]))
   if (length(unseen) && !is.matrix(column)) {
     values <- if (is.factor(cleaned)) as.character(cleaned[unseen]) else cleaned[unseen]
-    if (is.factor(column)) column <- factor(column, union(levels(cleaned), levels(column)))
+    if (is.factor(column) && !all(values %in% levels(column))) {
+      column <- factor(column, union(levels(cleaned), levels(column)))
+    }
     column[rows[unseen]] <- values
   }
   column

@@ -44,6 +44,8 @@
 #'   printout says what was done.
 #' * Text becomes a factor. Numbered labels take their natural order: "Baseline", "Week 2",
 #'   "Week 10".
+#' * A factor's unused levels get no coefficient, but functions such as `as.numeric(visit)` see
+#'   them, as in [lm()]. A matrix of contrasts that includes an unused level is an error.
 #' * In a formula, a date counts days and a date-time seconds since 1970, as in [lm()]. Time since
 #'   each subject's baseline is usually what is wanted there.
 #' * Terms that learn from the data, such as `poly()`, `ns()`, `scale()` or `I(x - mean(x))`, learn

@@ -11,21 +11,28 @@ clean_new_data <- function(newdata, panel, response = panel$outcome, random = TR
   variables <- if (random) predictor_names(response$model) else all.vars(response$model$fixed)
   variables <- intersect(variables, names(panel$data))
   columns <- find_columns(newdata, variables, list(), "newdata")
-  as_table(Map(clean_like, columns, .subset(panel$data, variables), variables), nrow(newdata))
+  given <- attr(panel$text, "factors")
+  cleaned <- Map(function(column, name) {
+    clean_like(column, .subset2(panel$data, name), name, levels(given[[name]]))
+  }, columns, variables)
+  as_table(cleaned, nrow(newdata))
 }
 
 #' A column of new data in the form of the panel's
 #' @inheritParams clean_column
 #' @param known Vector: the panel's column.
+#' @param given Character vector: a factor's levels in the user's data. A term such as
+#'   `as.numeric(visit)` has a value even at those that no fitted row had.
 #' @noRd
-clean_like <- function(column, known, name) {
+clean_like <- function(column, known, name, given = NULL) {
   if (all(is.na(column))) {
     return(take_rows(known, rep(NA_integer_, NROW(column))))
   }
   if (is.factor(known)) {
     if (is_labelled(column)) column <- unlabel(column, is.numeric(unclass(column)))
     if (!is.numeric(column)) column <- with_levels(column, text_labels(column, name))
-    return(with_known_levels(column, levels(known), name, seq_along(column)))
+    levels <- union(levels(known), intersect(given, levels(column)))
+    return(with_known_levels(column, levels, name, seq_along(column)))
   }
   column <- clean_column(column, name, "code")
   if (is.double(column)) refuse_extreme(unclass(column), name, seq_len(NROW(column)))

@@ -19,6 +19,7 @@
 #' * `schedule`: the planned times, or `NULL` if they are irregular (see [visit_labels()]);
 #' * `outcome`, with its designs, and `auxiliaries`, a named list: see [new_response()] and
 #'   [with_design()]. An auxiliary has designs, and a `formula`, only if the user wrote its model;
+#' * `text`: see [given_categories()];
 #' * `accounting`, for [describe_panel()].
 #' @noRd
 new_panel <- function(formula, data, auxiliary = NULL, family = NULL, auxiliary_family = NULL,
@@ -56,11 +57,10 @@ read_panel <- function(data, request) {
   raw <- find_columns(data, request$variables, request$envs)
   if (is.null(raw[[request$id]])) refuse_unknown_column(request$id, data)
   columns <- raw
-  text <- categories <- NULL
+  categories <- NULL
   labelled <- list()
   for (name in names(raw)[!are(raw, is_bare_number)]) {
     column <- raw[[name]]
-    if (is.character(column)) text <- c(text, name)
     if (is_labelled(column)) labelled[[name]] <- labels_of_codes(column)
     columns[[name]] <- if (name == request$id) {
       clean_id(column, name)
@@ -73,7 +73,7 @@ read_panel <- function(data, request) {
   panel <- list(
     formula = request$formula, id_name = request$id, time_name = request$time,
     covariates = covariates[covariates %in% names(raw)], data = as_table(columns),
-    row = seq_len(nrow(data)), text = text,
+    row = seq_len(nrow(data)), text = given_categories(raw, setdiff(request$id, covariates)),
     # Absent fields stand as NULL, so that `$` cannot match them to a longer name.
     time = NULL, schedule = NULL, visit = NULL, follow_up = NULL,
     accounting = list(
@@ -180,7 +180,7 @@ outcome_seen <- function(panel, request) {
 with_responses <- function(panel, request) {
   models <- request$models
   outcome <- new_response(models[[1L]], request$families[[1L]], panel, "outcome")
-  panel$outcome <- with_design(outcome, models[[1L]], panel)
+  panel$outcome <- with_written_design(outcome, models[[1L]], panel)
   panel$auxiliaries <- list()
   if (length(models) == 1L) {
     return(panel)
@@ -192,9 +192,20 @@ with_responses <- function(panel, request) {
       return(auxiliary)
     }
     auxiliary$formula <- model$formula
-    with_design(auxiliary, model, panel)
+    with_written_design(auxiliary, model, panel)
   }, models[-1L], request$families[-1L])
   panel
+}
+
+#' A response with the designs of a model that the user wrote, coded as the user asked
+#' @inheritParams with_design
+#' @noRd
+with_written_design <- function(response, model, panel) {
+  response <- with_design(response, model, panel)
+  for (part in c(list(response$recipe$fixed), response$recipe$random)) {
+    if (length(part$xlevels)) refuse_lost_contrasts(part, panel)
+  }
+  response
 }
 
 #' Take rows of everything that a panel has by row, its responses aside

@@ -32,6 +32,40 @@ clean_categories <- function(column, name, use) {
   column
 }
 
+#' What cleaning takes from text and factors, for [as_written()]
+#' @param columns Named list of the user's columns.
+#' @param skip Character vector: the factors that no term uses.
+#' @return The names of the text columns. The attribute `factors` lists the factors without their
+#'   rows, which keep their levels and contrasts.
+#' @noRd
+given_categories <- function(columns, skip) {
+  factors <- columns[are(columns, is.factor) & !names(columns) %in% skip]
+  text <- names(columns)[are(columns, is.character)]
+  if (length(factors)) attr(text, "factors") <- lapply(factors, `[`, 0L)
+  text
+}
+
+#' Fail if a term's matrix of contrasts has rows for levels that do not occur
+#' @param recipe List: the `fixed` part of a response's recipe, or one of its `random` parts.
+#' @param panel List from [new_panel()].
+#' @noRd
+refuse_lost_contrasts <- function(recipe, panel) {
+  given <- attr(panel$text, "factors")
+  if ("C" %in% all.names(recipe$terms)) {
+    values <- part_variables(recipe$terms, panel$data, panel$row)
+    given <- c(given, setNames(values, variable_labels(recipe$terms)))
+  }
+  for (name in names(recipe$xlevels)) {
+    unused <- setdiff(levels(given[[name]]), recipe$xlevels[[name]])
+    if (length(unused) && length(dim(attr(given[[name]], "contrasts")))) {
+      abort(
+        "The contrasts of `", name, "` include ", quoted(unused, mark = "\""), ", which no usable ",
+        "row has. Remove such levels with `droplevels()`, then set the contrasts again."
+      )
+    }
+  }
+}
+
 #' The labels that a text or factor column uses, blank ones aside
 #' @inheritParams clean_column
 #' @noRd
@@ -61,6 +95,8 @@ with_levels <- function(column, labels) {
   }
   codes <- if (is.factor(column)) match(levels(column), labels)[column] else match(column, labels)
   attributes(codes) <- list(levels = labels, class = c(if (is.ordered(column)) "ordered", "factor"))
+  # Contrasts that are given by name suit any levels.
+  if (is.character(attr(column, "contrasts"))) attr(codes, "contrasts") <- attr(column, "contrasts")
   codes
 }
 

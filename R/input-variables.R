@@ -37,25 +37,41 @@ variable_labels <- function(terms) {
   vapply(as.list(attr(terms, "variables"))[-1L], label_of, "")
 }
 
-#' Let functions see as text the columns that were text, not as the factors that they have become
+#' Let functions see columns as the user gave them: text as text, and factors with all their levels
 #' @param expression Language object.
-#' @param text Character vector: the names of those columns.
-#' @param top Logical: is `expression` a list of variables, which stay factors when bare?
+#' @param text Character vector from [given_categories()].
+#' @param top Logical: is `expression` a list of variables, which stay as they are when bare?
 #' @noRd
 as_written <- function(expression, text, top = FALSE) {
-  if (!is.call(expression) || !any(all.vars(expression) %in% text)) {
+  # Contrasts are for the levels in use.
+  if (called(expression) == "C") attr(text, "factors") <- NULL
+  factors <- attr(text, "factors")
+  if (!is.call(expression) || !any(variables_in(expression) %in% c(text, names(factors)))) {
     return(expression)
   }
-  keeps_factor <- any(top, called(expression) %in% c(factor_functions, "relevel", "C"))
-  wrapped <- if (keeps_factor) character() else text
+  keeps_factor <- called(expression) %in% c(factor_functions, "relevel", "C")
   for (at in seq_along(expression)[-1L]) {
     if (is.call(expression[[at]])) {
       expression[[at]] <- as_written(expression[[at]], text)
-    } else if (any(all.vars(expression[[at]]) %in% wrapped)) {
-      expression[[at]] <- call("as.character", expression[[at]])
+    } else if (!top && is.name(expression[[at]])) {
+      expression[[at]] <- given_column(expression[[at]], if (!keeps_factor) text, factors)
     }
   }
   expression
+}
+
+#' The expression that gives a cleaned column its first form
+#' @param column Symbol.
+#' @param text Character vector: the columns to turn back into text.
+#' @param factors Named list of factors without rows.
+#' @noRd
+given_column <- function(column, text, factors) {
+  name <- as.character(column)
+  if (name %in% names(factors)) {
+    given <- factors[[name]]
+    return(call("factor", column, levels = levels(given), ordered = is.ordered(given)))
+  }
+  if (name %in% text) call("as.character", column) else column
 }
 
 #' Write into each variable what it learns from the data

@@ -26,3 +26,34 @@ test_that("new data keep numbers, dates and durations apart", {
   }
   expect_equal(predict(fit, data.frame(when = as.difftime(14, units = "days"))), wanted)
 })
+
+test_that("functions see a factor's unused levels, as in lm()", {
+  trial$visit <- factor(trial$week, c(0, 1, 2, 10), paste0("V", 1:4))
+  trial$grade <- factor(findInterval(trial$y, c(19, 21))^2, 0:4)
+  new <- data.frame(visit = factor(c("V4", "V2"), levels(trial$visit)))
+  for (formula in c(y ~ as.numeric(visit), as.integer(grade) ~ I(as.integer(visit)^2))) {
+    fit <- gee_fit(formula, trial, id = "id")
+    peer <- lm(formula, trial)
+    expect_equal(coef(fit), coef(peer))
+    expect_equal(predict(fit, new), unname(predict(peer, new)))
+    expect_equal(predict(fit, data.frame(visit = "V4")), unname(predict(peer, new))[1L])
+  }
+  by_level <- gee_fit(y ~ relevel(visit, "V3"), trial, id = "id")
+  expect_equal(coef(by_level), coef(lm(y ~ relevel(visit, "V3"), trial)))
+  expect_error(predict(gee_fit(y ~ visit, trial, id = "id"), new), "V2", class = "auxlong_error")
+})
+
+test_that("contrasts are kept or refused where a level is unused, never dropped", {
+  trial$site <- factor(letters[1L + trial$id %% 3L], letters[1:4])
+  wanted <- unname(coef(lm(y ~ site, droplevels(trial), contrasts = list(site = "contr.sum"))))
+  estimates <- function(formula, data = trial) unname(coef(gee_fit(formula, data, id = "id")))
+  expect_equal(estimates(y ~ C(site, "contr.sum")), wanted)
+  contrasts(trial$site) <- "contr.sum"
+  expect_equal(estimates(y ~ site), wanted)
+  contrasts(trial$site) <- contr.sum(4L)
+  refused <- function(...) expect_error(estimates(...), "include \"d\"", class = "auxlong_error")
+  refused(y ~ site)
+  refused(y ~ C(factor(site, letters[1:4]), contr.sum(4L)))
+  trial[1L, c("site", "z")] <- list("d", NA)
+  refused(y ~ site + z)
+})
