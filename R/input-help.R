@@ -51,6 +51,9 @@
 #' * Terms that learn from the data, such as `poly()`, `ns()`, `scale()` or `I(x - mean(x))`, learn
 #'   from the rows that have an outcome. Their coefficients equal lme4's on those rows, whether a
 #'   missed visit is a row of `NA` or no row.
+#' * Other terms that look across rows, such as `ave(x, id)` or `cut(x, 3)`, cannot keep what they
+#'   learn. They are an error where missed visits or `newdata` would change their values: compute
+#'   them as a column first.
 #'
 #' @section What is refused:
 #' These give an error that names the column, a row and the remedy:

@@ -71,6 +71,7 @@ auxiliary_families <- function(auxiliary_family, models) {
 new_response <- function(model, family, panel, role) {
   name <- label_of(model$response)
   column <- response_column(model, name, panel)
+  refuse_shifting_response(model, panel)
   refuse_uninformative(column, name, role)
   chosen <- is.null(family)
   if (chosen) family <- default_family(column, name, role)

@@ -78,6 +78,8 @@ given_column <- function(column, text, factors) {
 #' @param variables Call to `list()`.
 #' @param data Data frame.
 #' @inheritParams learn_part
+#' @return The call. Its attribute `learnt` has, on the rows `seen`, the columns of the variables
+#'   that may still depend on other rows than their own.
 #' @noRd
 freeze_variables <- function(variables, data, seen, env) {
   if (all(all.names(variables)[-1L] %in% c(names(data), rowwise_functions))) {
@@ -99,7 +101,10 @@ freeze_variables <- function(variables, data, seen, env) {
     for (at in nested) expression[[at]] <- freeze(expression[[at]])
     makepredictcall(value, expression)
   }
-  as.call(c(quote(list), lapply(as.list(variables)[-1L], freeze)))
+  frozen <- lapply(as.list(variables)[-1L], freeze)
+  doubtful <- unlist(lapply(frozen[!are(frozen, is_rowwise)], all.vars))
+  learnt <- columns[names(columns) %in% doubtful]
+  structure(as.call(c(quote(list), frozen)), learnt = if (length(learnt)) learnt)
 }
 
 #' Evaluate a term; the caller words what R would warn of, such as the log of a negative number
@@ -164,6 +169,9 @@ part_variables <- function(terms, data, row) {
   written <- attr(terms, "variables")
   lapply(seq_len(length(frozen) - 1L) + 1L, function(at) {
     value <- evaluate_variable(frozen[[at]], data, environment(terms), row, written[[at]])
+    if (!is_rebuilt_alike(frozen[[at]], value, attr(frozen, "learnt"), data, environment(terms))) {
+      refuse_other_rows(written[[at]])
+    }
     if (is.call(frozen[[at]]) && anyNA(value)) {
       refuse_undefined(is.na(value), written[[at]], data, row)
     }

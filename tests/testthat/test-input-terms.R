@@ -57,3 +57,23 @@ test_that("contrasts are kept or refused where a level is unused, never dropped"
   trial[1L, c("site", "z")] <- list("d", NA)
   refused(y ~ site + z)
 })
+
+test_that("a term that looks across rows gives lm()'s numbers on the rows seen, or an error", {
+  refused <- function(code) expect_error(code, "depends on other rows", class = "auxlong_error")
+  trial$z[is.na(trial$y)] <- trial$z[is.na(trial$y)] + 5
+  formulas <- c(y ~ I(z - ave(z, id)), y ~ cut(z, 3), y ~ rank(z), y ~ poly(z, 2, simple = TRUE))
+  for (formula in formulas) {
+    refused(gee_fit(formula, trial, id = "id"))
+    fit <- gee_fit(formula, seen, id = "id")
+    expect_equal(coef(fit), coef(lm(formula, seen)))
+    refused(predict(fit, seen[c(1L, 4L, 8L), ]))
+  }
+  refused(gee_fit(I(y - ave(y, id)) ~ week, trial, id = "id"))
+  refused(complete_panel(new_panel(y ~ ave(week, id), seen, id = "id", time = "week")))
+  refused(predict(gee_fit(y ~ as.numeric(factor(week)), trial, id = "id"), data.frame(week = 10)))
+
+  baseline <- scale(y) ~ ave(z, id, FUN = function(v) v[1L]) + cut(week, c(-1, 1, 10))
+  fit <- gee_fit(baseline, trial, id = "id", time = "week")
+  expect_equal(coef(fit), coef(lm(baseline, seen)))
+  expect_equal(predict(fit, seen), as.vector(fitted(lm(baseline, seen))))
+})
