@@ -2,7 +2,8 @@
 #'
 #' Likelihood-ratio tests of each fit against the next smaller one. Fits to different data, fits
 #' that are not nested and fits that did not converge are refused. A joint model describes other
-#' data than the outcome alone, so the two cannot be compared, by a test or by `AIC()`.
+#' data than the outcome alone, so the two cannot be compared, by a test or by `AIC()`. The same
+#' holds for [visit_fit()], whose likelihood includes the visits.
 #'
 #' A variance of zero lies on the boundary, where the usual chi-squared distribution is too
 #' cautious. If the larger model has one more subject effect, the p-value comes from the equal
@@ -103,12 +104,45 @@ by_maximum_likelihood <- function(fit) {
 #' @param fits List of objects.
 #' @noRd
 warn_if_incomparable <- function(fits) {
-  if (!has_likelihood(fits[[1L]])) {
-    return(invisible())
+  own <- Filter(function(fit) has_likelihood(fit) || inherits(fit, "auxlong_visit_joint"), fits)
+  scopes <- unique(vapply(fits, likelihood_scope, ""))
+  reasons <- if (length(scopes) > 1L) {
+    paste("the fits are to different data, one to", scopes[1L], "and one to", scopes[2L])
+  } else if (inherits(fits[[1L]], "auxlong_visit_joint")) {
+    unlist(lapply(own[-1L], incomparable_visits, own[[1L]]))
+  } else {
+    unlist(lapply(own[-1L], function(fit) incomparable(own[[1L]], fit)))
   }
-  reasons <- lapply(Filter(has_likelihood, fits[-1L]), function(fit) incomparable(fits[[1L]], fit))
-  reasons <- unlist(reasons)
   if (length(reasons)) warn("These criteria cannot be compared: ", reasons[1L], ".")
+}
+
+#' What a fit's likelihood describes, in words; another package's is taken to be of an outcome
+#' @param fit Any object.
+#' @noRd
+likelihood_scope <- function(fit) {
+  if (inherits(fit, "auxlong_visit_joint")) {
+    return("the outcome with its visits")
+  }
+  if (is_joint(fit)) "the outcome with auxiliaries" else "one response alone"
+}
+
+#' Is a fit a mixed or marginal model of the outcome and auxiliaries?
+#' @param fit Any object.
+#' @noRd
+is_joint <- function(fit) has_likelihood(fit) && length(fit$responses) > 1L
+
+#' Why two joint models of outcome and visits cannot be compared, or `NULL`
+#' @param a,b Results of [visit_fit()].
+#' @noRd
+incomparable_visits <- function(a, b) {
+  # A fit keeps its windows, and which visits were events, only as text.
+  events <- function(fit) {
+    sub(".*, seen at ", "", grep("^(Outcome|Time|Never came):", fit$description, value = TRUE))
+  }
+  if (!identical(events(a), events(b))) {
+    return("the fits differ in their visits, possible times, follow-up or eligible subjects")
+  }
+  incomparable(replace(a$outcome, "reml", FALSE), replace(b$outcome, "reml", FALSE))
 }
 
 #' Why two fits' likelihoods cannot be compared, or `NULL`
