@@ -223,6 +223,7 @@ print.summary.auxlong_comparison <- function(x, digits = 4L, ...) {
 #' @export
 tidy.auxlong_comparison <- function(x, conf.int = FALSE, conf.level = x$level, exponentiate = FALSE,
                                     contrast = x$contrast, ...) {
+  refuse_other_estimates(x, ...)
   if (!missing(conf.level) || !missing(contrast)) x <- new_comparison(x$fits, contrast, conf.level)
   tidy_table(x$table, conf.int, exponentiate)
 }
@@ -231,6 +232,7 @@ tidy.auxlong_comparison <- function(x, conf.int = FALSE, conf.level = x$level, e
 #' @rdname compare_methods
 #' @export
 coef.auxlong_comparison <- function(object, ...) {
+  refuse_other_estimates(object, ...)
   table <- object$table
   in_order <- function(x) factor(x, unique(x))
   tapply(table$estimate, list(in_order(table$term), in_order(table$method)), identity)

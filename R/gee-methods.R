@@ -81,7 +81,7 @@ unstructured_correlation <- function(fit) {
 #' @rdname auxlong_gee
 #' @export
 summary.auxlong_gee <- function(object, level = 0.95, ...) {
-  table <- coefficient_table(object, level = level)
+  table <- coefficient_table(object, level = level, ...)
   summary <- list(
     fit = object, coefficients = wald_matrix(table), level = level, format_version = 1L
   )

@@ -54,6 +54,7 @@ print.auxlong_mi <- function(x, digits = 4L, ...) {
 #' @rdname auxlong_mi
 #' @export
 summary.auxlong_mi <- function(object, ...) {
+  refuse_other_estimates(object, ...)
   chains <- object$chains$table
   if (!is.null(chains)) {
     chains <- data.frame(variable = chain_labels(object), chains[c("drift", "memory", "converged")])
@@ -91,6 +92,7 @@ print.summary.auxlong_mi <- function(x, digits = 4L, ...) {
 #' @export
 tidy.auxlong_mi <- function(x, conf.int = FALSE, conf.level = 0.95, exponentiate = FALSE,
                             contrast = NULL, ...) {
+  refuse_other_estimates(x, ...)
   tidy_table(pooled_table(x, contrast, conf.level), conf.int, exponentiate)
 }
 # nolint end

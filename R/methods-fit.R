@@ -37,7 +37,8 @@ generics::tidy
 #' mixed models, Barnard and Rubin's after imputation) and otherwise on the normal.
 #'
 #' `nobs()` counts the observed outcomes. `update()` evaluates the fit's call again, so it needs
-#' the data under their old name, or a new `data` argument.
+#' the data under their old name, or a new `data` argument. It looks for `weights` and `subset`
+#' among the data's columns first.
 #'
 #' @param object,x A fit.
 #' @param parm Names or positions of coefficients; all by default.
@@ -49,6 +50,8 @@ generics::tidy
 #' @param conf.int Add the interval's limits?
 #' @param exponentiate Give `exp()` of the estimates and limits, such as odds ratios? Standard
 #'   errors stay on the model's scale, as in broom.
+#' @param effects,type Only [mixed and joint fits][mixed_parameters] have a choice of parameters and
+#'   of covariance here. Other fits refuse any but their own.
 #' @param formula. Changes to the formula, as in [update.formula()].
 #' @param evaluate `FALSE` returns the new call.
 #' @param ... For `update()`, the arguments to change. `confint()` and `tidy()` hand theirs to
@@ -66,15 +69,45 @@ NULL
 
 #' @rdname auxlong_fit
 #' @export
-coef.auxlong_fit <- function(object, ...) object$coefficients
+coef.auxlong_fit <- function(object, effects = "fixed", ...) {
+  refuse_other_estimates(object, effects)
+  object$coefficients
+}
 
 #' @rdname auxlong_fit
 #' @export
-fixef.auxlong_fit <- function(object, ...) object$coefficients
+fixef.auxlong_fit <- function(object, ...) coef.auxlong_fit(object, ...)
 
 #' @rdname auxlong_fit
 #' @export
-vcov.auxlong_fit <- function(object, ...) object$vcov
+vcov.auxlong_fit <- function(object, type = NULL, effects = "fixed", ...) {
+  refuse_other_estimates(object, effects, type)
+  object$vcov
+}
+
+#' Fail if a method is asked for parameters or a covariance that it does not give
+#' @param fit A result.
+#' @inheritParams auxlong_fit
+#' @param ... The method's other arguments, which are ignored.
+#' @noRd
+refuse_other_estimates <- function(fit, effects = "fixed", type = NULL, ...) {
+  if (!identical(effects, "fixed")) {
+    abort(
+      "`effects` must be \"fixed\": this method gives only the outcome's coefficients.",
+      if (inherits(fit, "auxlong_visit")) " For the others, use `tidy(fit, effects = )`."
+    )
+  }
+  kinds <- c(
+    auxlong_gee = "sandwich", auxlong_visit_weighted = "sandwich", auxlong_visit_joint = "model"
+  )
+  own <- unname(kinds[names(kinds) %in% class(fit)])
+  if (!is.null(type) && !identical(type, own)) {
+    abort(
+      "`type` cannot be chosen: this result has only one kind of standard errors",
+      if (length(own)) paste0(", \"", own, "\""), ". Omit it."
+    )
+  }
+}
 
 #' @rdname auxlong_fit
 #' @export

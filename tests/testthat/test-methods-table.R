@@ -29,3 +29,27 @@ test_that("bad requests name their cause", {
   expect_error(confint(dressed, 9), "`parm`", class = "auxlong_error")
   expect_error(confint(dressed, level = 95), "`level`", class = "auxlong_error")
 })
+
+test_that("parameters and covariances that a fit does not have are refused", {
+  set.seed(1)
+  formula <- y ~ time + (1 | id)
+  d <- simulate_dropout(100)
+  visits <- visit_fit(formula, simulate_visits(150, visit_process(intercept = -3)))
+  imputed <- mi_auxiliary(formula, d, ~z, m = 2)
+  gee <- gee_fit(formula, d)
+  refused <- function(code, name) expect_error(code, name, class = "auxlong_error")
+  for (method in c(coef, fixef, vcov, confint)) {
+    for (fit in list(visits, imputed, gee)) {
+      refused(method(fit, effects = "visits"), "`effects`")
+      expect_identical(method(fit, effects = "fixed"), method(fit))
+    }
+  }
+  for (method in c(vcov, confint, tidy)) {
+    for (fit in list(visits, imputed)) refused(method(fit, type = "sandwich"), "`type`")
+    refused(method(gee, type = "model"), "`type`")
+    expect_identical(method(gee, type = "sandwich"), method(gee))
+  }
+  refused(summary(gee, type = "model"), "`type`")
+  refused(tidy(imputed, effects = "ran_pars"), "`effects`")
+  refused(tidy(compare_methods(fits = list(gee = gee)), effects = "ran_pars"), "`effects`")
+})
