@@ -62,7 +62,7 @@ as_own_fit <- function(fit, level) {
 method_facts <- function(fit, method) {
   facts <- list(
     method = method, scale = "Mean", subjects = NA_integer_, outcomes = NA_integer_,
-    converged = TRUE
+    converged = !failed_to_converge(fit)
   )
   if (!inherits(fit, "auxlong_fit")) {
     facts$outcomes <- tryCatch(as.integer(nobs(fit))[1L], error = function(failure) NA_integer_)
@@ -72,12 +72,13 @@ method_facts <- function(fit, method) {
   panel <- fit$panel
   used <- !is.na(panel$outcome$values)
   if (inherits(fit, "auxlong_gee") && !is.null(fit[["weights"]])) used <- used & fit$weights > 0
-  takes_everyone <- inherits(fit, c("auxlong_joint", "auxlong_mi", "auxlong_ipw"))
+  takes_everyone <- is_joint(fit) || inherits(fit, c("auxlong_mi", "auxlong_ipw"))
   facts$subjects <- if (takes_everyone) length(panel$sizes) else length(unique(panel$subject[used]))
   facts$outcomes <- sum(used)
   facts$converged <- isTRUE(fit$converged)
   if (panel$outcome$family != "gaussian") {
-    averaged <- inherits(fit, "auxlong_gee") || identical(fit[["analysis"]]$kind, "gee")
+    averaged <- inherits(fit, c("auxlong_gee", "auxlong_visit_weighted")) ||
+      identical(fit[["analysis"]]$kind, "gee")
     facts$scale <- if (averaged) "Population-averaged" else "Subject-specific"
   }
   as_table(facts)
@@ -87,11 +88,15 @@ method_facts <- function(fit, method) {
 #' @inheritParams method_estimates
 #' @noRd
 foreign_scale <- function(fit) {
+  if (inherits(fit, "mira")) fit <- fit$analyses[[1L]]
+  if (inherits(fit, "auxlong_fit")) {
+    return(method_facts(fit, "")$scale)
+  }
   link <- tryCatch(family(fit)$link, error = function(failure) "identity")
-  if (identical(link, "identity") && !inherits(fit, "clmm")) {
+  if (identical(link, "identity") && !inherits(fit, c("clmm", "clm", "polr"))) {
     return("Mean")
   }
-  if (inherits(fit, "glm")) "Population-averaged" else "Subject-specific"
+  if (inherits(fit, c("glm", "clm", "polr"))) "Population-averaged" else "Subject-specific"
 }
 
 #' The methods' names, with a mark on those that failed

@@ -88,3 +88,22 @@ test_that("each printout says whom it describes, and what it does not correct", 
   }
   expect_match(said(compare_methods(fits = dying$fits[2:3])), "leave `follow_up` out")
 })
+
+test_that("each fit's scale, convergence and subjects are reported", {
+  set.seed(1)
+  facts <- function(...) compare_methods(fits = list(...))$methods
+  visits <- transform(simulate_visits(150, visit_process(intercept = -3)), high = y > 2)
+  stopped <- suppressWarnings(glm(high ~ time, binomial, visits, control = list(maxit = 1)))
+  weighted <- visit_fit(high ~ time + (1 | id), visits, method = "weighting")
+  both <- facts(weighted = weighted, stopped = stopped)
+  expect_identical(both$scale, rep("Population-averaged", 2L))
+  expect_identical(both$converged, c(TRUE, stopped$converged))
+  repeated <- structure(list(analyses = list(stopped, stopped)), class = "mira")
+  expect_identical(foreign_scale(repeated), "Population-averaged")
+
+  unseen <- transform(trial, y = replace(y, id <= 10, NA))
+  mixed <- joint_fit(trial_formula, unseen, ~z)
+  marginal <- update(mixed, association = "unstructured")
+  mmrm <- mixed_fit(trial_formula, unseen, covariance = "unstructured")
+  expect_identical(facts(a = mixed, b = marginal, c = mmrm)$subjects, c(200L, 200L, 190L))
+})
