@@ -142,8 +142,7 @@ try_method <- function(method, label) {
 #' @param fits What the user passed.
 #' @noRd
 check_fits <- function(fits) {
-  labels <- if (is.list(fits) && !is.object(fits)) setdiff(names(fits), c("", NA))
-  if (length(labels) < max(length(fits), 1L)) {
+  if (!is.list(fits) || is.object(fits) || !has_unique_names(fits)) {
     abort("`fits` must be a list of fits, each with its own name: `list(joint = a, imputed = b)`.")
   }
   fits

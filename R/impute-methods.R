@@ -106,13 +106,11 @@ logLik.auxlong_mi <- function(object, ...) {
 #' @param fit An "auxlong_mi".
 #' @noRd
 pooled_cuts <- function(fit) {
-  levels <- fit$panel$outcome$levels
-  if (fit$panel$outcome$family == "ordinal") {
-    cuts <- length(fit$coefficients) + seq_along(levels[-1L])
-    wald_table(
-      paste0(levels[-length(levels)], "|", levels[-1L]), fit$all_parameters$estimates[cuts],
-      sqrt(diag(fit$all_parameters$covariance)[cuts])
-    )
+  parameters <- outcome_parameters(fit)
+  cuts <- seq_along(parameters$estimates) > length(fit$coefficients)
+  if (any(cuts)) {
+    estimates <- parameters$estimates[cuts]
+    wald_table(names(estimates), estimates, sqrt(diag(parameters$covariance)[cuts]))
   }
 }
 

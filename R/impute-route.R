@@ -9,7 +9,7 @@
 #' @noRd
 choose_route <- function(panel, method, mmrm) {
   if (!anyNA(panel$outcome$values)) {
-    return(list(route = "none", reason = "no outcome is missing"))
+    return(list(route = "none"))
   }
   if (method == "joint") {
     return(list(route = "joint"))

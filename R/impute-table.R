@@ -44,7 +44,7 @@ long_table <- function(panel, data, names = base::names(data)) {
 #' @noRd
 known_column <- function(column, cleaned, source, rows, panel) {
   missed <- is.na(panel$outcome$values)
-  key <- if (is.matrix(cleaned)) row_codes(cleaned) else unclass(cleaned)
+  key <- if (is.matrix(cleaned)) distinct_rows(list(cleaned), nrow(cleaned)) else unclass(cleaned)
   models <- c(which(!missed), which(missed & !missing_rows(take_rows(column, panel$row))))
   source[rows[missed]] <- panel$row[models[match(key[missed], key[models])]]
   column <- take_rows(column, source)
@@ -58,16 +58,4 @@ known_column <- function(column, cleaned, source, rows, panel) {
     column[rows[unseen]] <- values
   }
   column
-}
-
-#' A number for each row of a matrix, the same where the rows are
-#' @param x Matrix.
-#' @noRd
-row_codes <- function(x) {
-  codes <- numeric(nrow(x))
-  for (column in seq_len(ncol(x))) {
-    pairs <- codes * nrow(x) + match(x[, column], x[, column])
-    codes <- as.double(match(pairs, pairs))
-  }
-  codes
 }

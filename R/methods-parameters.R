@@ -152,9 +152,7 @@ effect_names <- function(fit) {
 #' For each response, the number of own effects that come before its own
 #' @inheritParams response_names
 #' @noRd
-effect_offsets <- function(fit) {
-  cumsum(c(0L, vapply(fit$responses, function(response) ncol(response$z), 1L)))
-}
+effect_offsets <- function(fit) cumsum(c(0L, effect_counts(fit$responses)))
 
 #' The two variables of each estimate that is a covariance: a matrix of places among all own effects
 #' followed by all responses' errors

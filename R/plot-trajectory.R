@@ -80,9 +80,7 @@ population_mean <- function(fit, outcome) UseMethod("population_mean")
 #' @export
 population_mean.default <- function(fit, outcome) {
   if (outcome$family == "ordinal") abort("This fit has no cut points, so its mean cannot be drawn.")
-  predictors <- outcome$x %*% fit$coefficients[colnames(outcome$x)]
-  if (!is.null(outcome$offset)) predictors <- predictors + outcome$offset
-  drop(response_mean(outcome$family, predictors))
+  typical_values(outcome, fit$coefficients, "response")
 }
 
 #' @export
