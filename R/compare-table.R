@@ -42,20 +42,6 @@ method_estimates <- function(fit, method, contrast, level) {
   )
 }
 
-#' Any fit as one that has contrasts; another package's get normal intervals
-#' @inheritParams method_estimates
-#' @noRd
-as_own_fit <- function(fit, level) {
-  if (inherits(fit, "auxlong_fit")) {
-    return(fit)
-  }
-  table <- estimate_table(fit, level)
-  covariance <- vcov(fit)
-  if (is.list(covariance)) covariance <- covariance[[1L]]
-  covariance <- as.matrix(covariance)[table$term, table$term]
-  new_fit(NULL, setNames(table$estimate, table$term), covariance, NULL, NULL)
-}
-
 #' What a fit estimates and from how much, as a one-row data frame; `NA` where it does not say
 #' @inheritParams method_estimates
 #' @noRd
@@ -82,21 +68,6 @@ method_facts <- function(fit, method) {
     facts$scale <- if (averaged) "Population-averaged" else "Subject-specific"
   }
   as_table(facts)
-}
-
-#' The `scale` of another package's fit, as far as its class and link tell it
-#' @inheritParams method_estimates
-#' @noRd
-foreign_scale <- function(fit) {
-  if (inherits(fit, "mira")) fit <- fit$analyses[[1L]]
-  if (inherits(fit, "auxlong_fit")) {
-    return(method_facts(fit, "")$scale)
-  }
-  link <- tryCatch(family(fit)$link, error = function(failure) "identity")
-  if (identical(link, "identity") && !inherits(fit, c("clmm", "clm", "polr"))) {
-    return("Mean")
-  }
-  if (inherits(fit, c("glm", "clm", "polr"))) "Population-averaged" else "Subject-specific"
 }
 
 #' The methods' names, with a mark on those that failed
