@@ -88,16 +88,6 @@ summary.auxlong_gee <- function(object, level = 0.95, ...) {
   structure(summary, class = "summary.auxlong_gee")
 }
 
-#' A table of estimates as the matrix of `summary.glm()`
-#' @param table Data frame from `wald_table()`.
-#' @noRd
-wald_matrix <- function(table) {
-  letter <- if (any(is.finite(table$df))) "t" else "z"
-  headings <- c("Estimate", "Std. Error", paste(letter, "value"), paste0("Pr(>|", letter, "|)"))
-  numbers <- unlist(table[c("estimate", "std.error", "statistic", "p.value")], use.names = FALSE)
-  matrix(numbers, ncol = 4L, dimnames = list(table$term, headings))
-}
-
 #' @export
 print.summary.auxlong_gee <- function(x, digits = 4L, ...) {
   print(x$fit, digits = digits, level = x$level)

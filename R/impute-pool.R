@@ -26,13 +26,6 @@ missing_share <- function(pooled, weights) {
   added / pmax(contrast_variances(pooled$within, weights) + added, .Machine$double.xmin)
 }
 
-#' @param covariance Numeric matrix.
-#' @inheritParams missing_share
-#' @noRd
-contrast_variances <- function(covariance, weights) {
-  unname(rowSums((weights %*% covariance) * weights))
-}
-
 #' Degrees of freedom of a pooled estimate (Barnard and Rubin 1999)
 #' @param share Numeric vector, from `missing_share()`.
 #' @param complete Numeric vector: the degrees of freedom had nothing been missing.

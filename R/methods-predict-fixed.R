@@ -49,13 +49,6 @@ residuals.auxlong_fit <- function(object, type = c("response", "pearson"), ...) 
   residuals_about(family_moments(outcome$family, mean), outcome, type, object$panel)
 }
 
-#' R's family object for one of the engine's
-#' @param family String.
-#' @noRd
-stats_family <- function(family) {
-  switch(family, gaussian = gaussian(), poisson = poisson(), binomial(family))
-}
-
 #' The outcome with its fixed design on new rows
 #' @param panel List from [new_panel()].
 #' @param newdata Data frame, or `NULL` for the panel's rows.

@@ -96,15 +96,6 @@ print_parameters <- function(summary, effects, digits) {
   }
 }
 
-#' Print a table of estimates under its heading
-#' @param heading String.
-#' @inheritParams print_coefficients
-#' @noRd
-print_section <- function(heading, table, digits = 4L, level = 0.95) {
-  cat("\n", heading, ":\n", sep = "")
-  print_coefficients(table, digits, level)
-}
-
 #' What the outcome's coefficients are
 #' @param fit An "auxlong_fit".
 #' @param se String: the kind of standard errors.

@@ -168,3 +168,30 @@ format_estimates <- function(x, se, digits = 4L) {
   }
   formatC(x, format = "f", digits = max(decimals, 0L), width = 1L)
 }
+
+#' The variance of each contrast
+#' @param covariance Numeric matrix.
+#' @param weights Numeric matrix with a row for each contrast.
+#' @noRd
+contrast_variances <- function(covariance, weights) {
+  unname(rowSums((weights %*% covariance) * weights))
+}
+
+#' A table of estimates as the matrix of `summary.glm()`
+#' @param table Data frame from `wald_table()`.
+#' @noRd
+wald_matrix <- function(table) {
+  letter <- if (any(is.finite(table$df))) "t" else "z"
+  headings <- c("Estimate", "Std. Error", paste(letter, "value"), paste0("Pr(>|", letter, "|)"))
+  numbers <- unlist(table[c("estimate", "std.error", "statistic", "p.value")], use.names = FALSE)
+  matrix(numbers, ncol = 4L, dimnames = list(table$term, headings))
+}
+
+#' Print a table of estimates under its heading
+#' @param heading String.
+#' @inheritParams print_coefficients
+#' @noRd
+print_section <- function(heading, table, digits = 4L, level = 0.95) {
+  cat("\n", heading, ":\n", sep = "")
+  print_coefficients(table, digits, level)
+}
