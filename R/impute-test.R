@@ -15,7 +15,9 @@
 #' @param contrast Instead of `terms`: a list of named weight vectors, or a matrix with named
 #'   columns, as for [confint.auxlong_fit()].
 #' @param ... Not used. Pooled fits have no likelihood, so two of them cannot be compared.
-#' @return `pooled_test()` gives an `htest`; `anova()` a table with a row for each term.
+#' @return `pooled_test()` gives an `htest`; `anova()` a table with a row for each term. The test's
+#'   `relative_increase` is the variance that the missing outcomes add, as a share of the
+#'   complete-data variance, averaged over what is tested: mice's `riv`.
 #' @examples
 #' set.seed(1)
 #' d <- simulate_dropout(200, times = 0:3 / 3)

@@ -164,3 +164,11 @@ test_that("update() reads `subset` among the columns", {
   everybody <- update(fit, subset = NULL)
   expect_equal(seeded(update(everybody, subset = arm == "drug")), wanted)
 })
+
+test_that("a pooled test's relative increase in variance is mice's", {
+  skip_if_not_installed("mice")
+  fit <- seeded_mi(trial)
+  within <- rep(fit$within["time", "time"], fit$m)
+  peer <- mice::pool.scalar(fit$estimates[, "time"], within)
+  expect_equal(pooled_test(fit, "time")$relative_increase, peer$r)
+})
