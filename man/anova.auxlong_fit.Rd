@@ -27,7 +27,8 @@ likelihoods cannot be compared.
 \description{
 Likelihood-ratio tests of each fit against the next smaller one. Fits to different data, fits
 that are not nested and fits that did not converge are refused. A joint model describes other
-data than the outcome alone, so the two cannot be compared, by a test or by \code{AIC()}.
+data than the outcome alone, so the two cannot be compared, by a test or by \code{AIC()}. The same
+holds for \code{\link[=visit_fit]{visit_fit()}}, whose likelihood includes the visits.
 }
 \details{
 A variance of zero lies on the boundary, where the usual chi-squared distribution is too

@@ -61,11 +61,16 @@ its labels name visits. \code{factor(x)} or \code{as.numeric(x)} in the formula 
 printout says what was done.
 \item Text becomes a factor. Numbered labels take their natural order: "Baseline", "Week 2",
 "Week 10".
+\item A factor's unused levels get no coefficient, but functions such as \code{as.numeric(visit)} see
+them, as in \code{\link[=lm]{lm()}}. A matrix of contrasts that includes an unused level is an error.
 \item In a formula, a date counts days and a date-time seconds since 1970, as in \code{\link[=lm]{lm()}}. Time since
 each subject's baseline is usually what is wanted there.
 \item Terms that learn from the data, such as \code{poly()}, \code{ns()}, \code{scale()} or \code{I(x - mean(x))}, learn
 from the rows that have an outcome. Their coefficients equal lme4's on those rows, whether a
 missed visit is a row of \code{NA} or no row.
+\item Other terms that look across rows, such as \code{ave(x, id)} or \code{cut(x, 3)}, cannot keep what they
+learn. They are an error where missed visits or \code{newdata} would change their values: compute
+them as a column first.
 }
 }
 

@@ -12,11 +12,11 @@
 \alias{update.auxlong_fit}
 \title{Estimates, intervals and tables from any fit}
 \usage{
-\method{coef}{auxlong_fit}(object, ...)
+\method{coef}{auxlong_fit}(object, effects = "fixed", ...)
 
 \method{fixef}{auxlong_fit}(object, ...)
 
-\method{vcov}{auxlong_fit}(object, ...)
+\method{vcov}{auxlong_fit}(object, type = NULL, effects = "fixed", ...)
 
 \method{nobs}{auxlong_fit}(object, ...)
 
@@ -37,6 +37,9 @@
 }
 \arguments{
 \item{object, x}{A fit.}
+
+\item{effects, type}{Only \link[=mixed_parameters]{mixed and joint fits} have a choice of parameters and
+of covariance here. Other fits refuse any but their own.}
 
 \item{...}{For \code{update()}, the arguments to change. \code{confint()} and \code{tidy()} hand theirs to
 \code{vcov()}.}
@@ -72,7 +75,8 @@ mixed models, Barnard and Rubin's after imputation) and otherwise on the normal.
 }
 \details{
 \code{nobs()} counts the observed outcomes. \code{update()} evaluates the fit's call again, so it needs
-the data under their old name, or a new \code{data} argument.
+the data under their old name, or a new \code{data} argument. It looks for \code{weights} and \code{subset}
+among the data's columns first.
 }
 \examples{
 fit <- joint_fit(fcsrt ~ year + (1 | id), dementia, auxiliary = ~cdr)

@@ -29,8 +29,9 @@ column filled in where the subject or the visit determines it. Rows outside \cod
 they were.
 
 A transformed response, such as \code{log(y)}, gets a column of that name. \code{y} itself is filled in
-too if the transformation can be undone: logarithms and arithmetic. Chained equations also
-fill in the auxiliaries, at the visits where they are measured; the joint model does not.
+too if the transformation can be undone: logarithms and arithmetic. With several columns, as in
+\code{I(base - y)}, it is filled in where the others are known. Chained equations also fill in the
+auxiliaries, at the visits where they are measured; the joint model does not.
 }
 \examples{
 set.seed(1)

@@ -21,7 +21,9 @@ columns, as for \code{\link[=confint.auxlong_fit]{confint.auxlong_fit()}}.}
 \item{...}{Not used. Pooled fits have no likelihood, so two of them cannot be compared.}
 }
 \value{
-\code{pooled_test()} gives an \code{htest}; \code{anova()} a table with a row for each term.
+\code{pooled_test()} gives an \code{htest}; \code{anova()} a table with a row for each term. The test's
+\code{relative_increase} is the variance that the missing outcomes add, as a share of the
+complete-data variance, averaged over what is tested: mice's \code{riv}.
 }
 \description{
 \code{pooled_test()} is the Wald test, over all imputations, that several coefficients or contrasts
