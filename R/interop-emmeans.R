@@ -50,6 +50,11 @@ grid_basis <- function(panel, grid) {
   recipe <- panel$outcome$recipe
   kept <- seq_along(recipe$columns)
   recipe$columns <- c(recipe$columns, recipe$aliased)
+  # emmeans turns dates into their numbers.
+  for (name in intersect(names(grid), names(panel$data))) {
+    known <- panel$data[[name]]
+    if (time_kind(known) == "a date") class(grid[[name]]) <- class(known)
+  }
   x <- build_design(recipe, clean_new_data(grid, panel, random = FALSE), FALSE)$x
   if (!length(recipe$aliased)) {
     return(list(X = x, nbasis = matrix(NA)))

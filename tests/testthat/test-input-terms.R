@@ -77,3 +77,10 @@ test_that("a term that looks across rows gives lm()'s numbers on the rows seen, 
   expect_equal(coef(fit), coef(lm(baseline, seen)))
   expect_equal(predict(fit, seen), as.vector(fitted(lm(baseline, seen))))
 })
+
+test_that("emmeans reads a fit that has a date", {
+  skip_if_not_installed("emmeans")
+  trial$day <- as.Date("2020-01-01") + 7 * trial$week
+  means <- function(fit) summary(emmeans::emmeans(fit, ~arm))$emmean
+  expect_equal(means(gee_fit(y ~ day + arm, trial, id = "id")), means(lm(y ~ day + arm, trial)))
+})
