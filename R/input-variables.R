@@ -49,12 +49,12 @@ as_written <- function(expression, text, top = FALSE) {
   if (!is.call(expression) || !any(variables_in(expression) %in% c(text, names(factors)))) {
     return(expression)
   }
-  keeps_factor <- called(expression) %in% c(factor_functions, "relevel", "C")
+  wrapped <- if (!called(expression) %in% c(factor_functions, "relevel", "C")) text
   for (at in seq_along(expression)[-1L]) {
     if (is.call(expression[[at]])) {
       expression[[at]] <- as_written(expression[[at]], text)
-    } else if (!top && is.name(expression[[at]])) {
-      expression[[at]] <- given_column(expression[[at]], if (!keeps_factor) text, factors)
+    } else if (all(!top, is.name(expression[[at]]))) {
+      expression[[at]] <- given_column(expression[[at]], wrapped, factors)
     }
   }
   expression
