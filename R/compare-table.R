@@ -42,27 +42,13 @@ method_estimates <- function(fit, method, contrast, level) {
   )
 }
 
-#' Any fit as one that has contrasts; another package's get normal intervals
-#' @inheritParams method_estimates
-#' @noRd
-as_own_fit <- function(fit, level) {
-  if (inherits(fit, "auxlong_fit")) {
-    return(fit)
-  }
-  table <- estimate_table(fit, level)
-  covariance <- vcov(fit)
-  if (is.list(covariance)) covariance <- covariance[[1L]]
-  covariance <- as.matrix(covariance)[table$term, table$term]
-  new_fit(NULL, setNames(table$estimate, table$term), covariance, NULL, NULL)
-}
-
 #' What a fit estimates and from how much, as a one-row data frame; `NA` where it does not say
 #' @inheritParams method_estimates
 #' @noRd
 method_facts <- function(fit, method) {
   facts <- list(
     method = method, scale = "Mean", subjects = NA_integer_, outcomes = NA_integer_,
-    converged = TRUE
+    converged = !failed_to_converge(fit)
   )
   if (!inherits(fit, "auxlong_fit")) {
     facts$outcomes <- tryCatch(as.integer(nobs(fit))[1L], error = function(failure) NA_integer_)
@@ -72,26 +58,16 @@ method_facts <- function(fit, method) {
   panel <- fit$panel
   used <- !is.na(panel$outcome$values)
   if (inherits(fit, "auxlong_gee") && !is.null(fit[["weights"]])) used <- used & fit$weights > 0
-  takes_everyone <- inherits(fit, c("auxlong_joint", "auxlong_mi", "auxlong_ipw"))
+  takes_everyone <- is_joint(fit) || inherits(fit, c("auxlong_mi", "auxlong_ipw"))
   facts$subjects <- if (takes_everyone) length(panel$sizes) else length(unique(panel$subject[used]))
   facts$outcomes <- sum(used)
   facts$converged <- isTRUE(fit$converged)
   if (panel$outcome$family != "gaussian") {
-    averaged <- inherits(fit, "auxlong_gee") || identical(fit[["analysis"]]$kind, "gee")
+    averaged <- inherits(fit, c("auxlong_gee", "auxlong_visit_weighted")) ||
+      identical(fit[["analysis"]]$kind, "gee")
     facts$scale <- if (averaged) "Population-averaged" else "Subject-specific"
   }
   as_table(facts)
-}
-
-#' The `scale` of another package's fit, as far as its class and link tell it
-#' @inheritParams method_estimates
-#' @noRd
-foreign_scale <- function(fit) {
-  link <- tryCatch(family(fit)$link, error = function(failure) "identity")
-  if (identical(link, "identity") && !inherits(fit, "clmm")) {
-    return("Mean")
-  }
-  if (inherits(fit, "glm")) "Population-averaged" else "Subject-specific"
 }
 
 #' The methods' names, with a mark on those that failed
@@ -223,6 +199,7 @@ print.summary.auxlong_comparison <- function(x, digits = 4L, ...) {
 #' @export
 tidy.auxlong_comparison <- function(x, conf.int = FALSE, conf.level = x$level, exponentiate = FALSE,
                                     contrast = x$contrast, ...) {
+  refuse_other_estimates(x, ...)
   if (!missing(conf.level) || !missing(contrast)) x <- new_comparison(x$fits, contrast, conf.level)
   tidy_table(x$table, conf.int, exponentiate)
 }
@@ -231,6 +208,7 @@ tidy.auxlong_comparison <- function(x, conf.int = FALSE, conf.level = x$level, e
 #' @rdname compare_methods
 #' @export
 coef.auxlong_comparison <- function(object, ...) {
+  refuse_other_estimates(object, ...)
   table <- object$table
   in_order <- function(x) factor(x, unique(x))
   tapply(table$estimate, list(in_order(table$term), in_order(table$method)), identity)

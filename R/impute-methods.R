@@ -54,6 +54,7 @@ print.auxlong_mi <- function(x, digits = 4L, ...) {
 #' @rdname auxlong_mi
 #' @export
 summary.auxlong_mi <- function(object, ...) {
+  refuse_other_estimates(object, ...)
   chains <- object$chains$table
   if (!is.null(chains)) {
     chains <- data.frame(variable = chain_labels(object), chains[c("drift", "memory", "converged")])
@@ -91,6 +92,7 @@ print.summary.auxlong_mi <- function(x, digits = 4L, ...) {
 #' @export
 tidy.auxlong_mi <- function(x, conf.int = FALSE, conf.level = 0.95, exponentiate = FALSE,
                             contrast = NULL, ...) {
+  refuse_other_estimates(x, ...)
   tidy_table(pooled_table(x, contrast, conf.level), conf.int, exponentiate)
 }
 # nolint end
@@ -104,13 +106,11 @@ logLik.auxlong_mi <- function(object, ...) {
 #' @param fit An "auxlong_mi".
 #' @noRd
 pooled_cuts <- function(fit) {
-  levels <- fit$panel$outcome$levels
-  if (fit$panel$outcome$family == "ordinal") {
-    cuts <- length(fit$coefficients) + seq_along(levels[-1L])
-    wald_table(
-      paste0(levels[-length(levels)], "|", levels[-1L]), fit$all_parameters$estimates[cuts],
-      sqrt(diag(fit$all_parameters$covariance)[cuts])
-    )
+  parameters <- outcome_parameters(fit)
+  cuts <- seq_along(parameters$estimates) > length(fit$coefficients)
+  if (any(cuts)) {
+    estimates <- parameters$estimates[cuts]
+    wald_table(names(estimates), estimates, sqrt(diag(parameters$covariance)[cuts]))
   }
 }
 

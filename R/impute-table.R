@@ -19,7 +19,7 @@ long_table <- function(panel, data, names = base::names(data)) {
   known <- c(panel$id_name, panel$time_name, panel$covariates)
   varies <- function(auxiliary) !is.null(auxiliary_series(auxiliary, panel)$visits)
   responses <- c(list(panel$outcome), if (length(added)) Filter(varies, panel$auxiliaries))
-  measured <- unlist(lapply(responses, function(response) all.vars(response$expression)[1L]))
+  measured <- unlist(lapply(responses, measured_columns, panel))
   columns <- lapply(setNames(nm = names), function(name) {
     column <- .subset2(data, name)
     source <- c(seq_len(nrow(data)), rep(NA_integer_, length(added)))
@@ -44,7 +44,7 @@ long_table <- function(panel, data, names = base::names(data)) {
 #' @noRd
 known_column <- function(column, cleaned, source, rows, panel) {
   missed <- is.na(panel$outcome$values)
-  key <- if (is.matrix(cleaned)) row_codes(cleaned) else unclass(cleaned)
+  key <- if (is.matrix(cleaned)) distinct_rows(list(cleaned), nrow(cleaned)) else unclass(cleaned)
   models <- c(which(!missed), which(missed & !missing_rows(take_rows(column, panel$row))))
   source[rows[missed]] <- panel$row[models[match(key[missed], key[models])]]
   column <- take_rows(column, source)
@@ -52,20 +52,10 @@ known_column <- function(column, cleaned, source, rows, panel) {
   unseen <- which(is.na(source[rows]))
   if (length(unseen) && !is.matrix(column)) {
     values <- if (is.factor(cleaned)) as.character(cleaned[unseen]) else cleaned[unseen]
-    if (is.factor(column)) column <- factor(column, union(levels(cleaned), levels(column)))
+    if (is.factor(column) && !all(values %in% levels(column))) {
+      column <- factor(column, union(levels(cleaned), levels(column)))
+    }
     column[rows[unseen]] <- values
   }
   column
-}
-
-#' A number for each row of a matrix, the same where the rows are
-#' @param x Matrix.
-#' @noRd
-row_codes <- function(x) {
-  codes <- numeric(nrow(x))
-  for (column in seq_len(ncol(x))) {
-    pairs <- codes * nrow(x) + match(x[, column], x[, column])
-    codes <- as.double(match(pairs, pairs))
-  }
-  codes
 }

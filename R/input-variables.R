@@ -37,31 +37,49 @@ variable_labels <- function(terms) {
   vapply(as.list(attr(terms, "variables"))[-1L], label_of, "")
 }
 
-#' Let functions see as text the columns that were text, not as the factors that they have become
+#' Let functions see columns as the user gave them: text as text, and factors with all their levels
 #' @param expression Language object.
-#' @param text Character vector: the names of those columns.
-#' @param top Logical: is `expression` a list of variables, which stay factors when bare?
+#' @param text Character vector from [given_categories()].
+#' @param top Logical: is `expression` a list of variables, which stay as they are when bare?
 #' @noRd
 as_written <- function(expression, text, top = FALSE) {
-  if (!is.call(expression) || !any(all.vars(expression) %in% text)) {
+  # Contrasts are for the levels in use.
+  if (called(expression) == "C") attr(text, "factors") <- NULL
+  factors <- attr(text, "factors")
+  if (!is.call(expression) || !any(variables_in(expression) %in% c(text, names(factors)))) {
     return(expression)
   }
-  keeps_factor <- any(top, called(expression) %in% c(factor_functions, "relevel", "C"))
-  wrapped <- if (keeps_factor) character() else text
+  wrapped <- if (!called(expression) %in% c(factor_functions, "relevel", "C")) text
   for (at in seq_along(expression)[-1L]) {
     if (is.call(expression[[at]])) {
       expression[[at]] <- as_written(expression[[at]], text)
-    } else if (any(all.vars(expression[[at]]) %in% wrapped)) {
-      expression[[at]] <- call("as.character", expression[[at]])
+    } else if (all(!top, is.name(expression[[at]]))) {
+      expression[[at]] <- given_column(expression[[at]], wrapped, factors)
     }
   }
   expression
+}
+
+#' The expression that gives a cleaned column its first form
+#' @param column Symbol.
+#' @param text Character vector: the columns to turn back into text.
+#' @param factors Named list of factors without rows.
+#' @noRd
+given_column <- function(column, text, factors) {
+  name <- as.character(column)
+  if (name %in% names(factors)) {
+    given <- factors[[name]]
+    return(call("factor", column, levels = levels(given), ordered = is.ordered(given)))
+  }
+  if (name %in% text) call("as.character", column) else column
 }
 
 #' Write into each variable what it learns from the data
 #' @param variables Call to `list()`.
 #' @param data Data frame.
 #' @inheritParams learn_part
+#' @return The call. Its attribute `learnt` has, on the rows `seen`, the columns of the variables
+#'   that may still depend on other rows than their own.
 #' @noRd
 freeze_variables <- function(variables, data, seen, env) {
   if (all(all.names(variables)[-1L] %in% c(names(data), rowwise_functions))) {
@@ -83,7 +101,10 @@ freeze_variables <- function(variables, data, seen, env) {
     for (at in nested) expression[[at]] <- freeze(expression[[at]])
     makepredictcall(value, expression)
   }
-  as.call(c(quote(list), lapply(as.list(variables)[-1L], freeze)))
+  frozen <- lapply(as.list(variables)[-1L], freeze)
+  doubtful <- unlist(lapply(frozen[!are(frozen, is_rowwise)], all.vars))
+  learnt <- columns[names(columns) %in% doubtful]
+  structure(as.call(c(quote(list), frozen)), learnt = if (length(learnt)) learnt)
 }
 
 #' Evaluate a term; the caller words what R would warn of, such as the log of a negative number
@@ -148,6 +169,9 @@ part_variables <- function(terms, data, row) {
   written <- attr(terms, "variables")
   lapply(seq_len(length(frozen) - 1L) + 1L, function(at) {
     value <- evaluate_variable(frozen[[at]], data, environment(terms), row, written[[at]])
+    if (!is_rebuilt_alike(frozen[[at]], value, attr(frozen, "learnt"), data, environment(terms))) {
+      refuse_other_rows(written[[at]])
+    }
     if (is.call(frozen[[at]]) && anyNA(value)) {
       refuse_undefined(is.na(value), written[[at]], data, row)
     }

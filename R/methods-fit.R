@@ -37,7 +37,8 @@ generics::tidy
 #' mixed models, Barnard and Rubin's after imputation) and otherwise on the normal.
 #'
 #' `nobs()` counts the observed outcomes. `update()` evaluates the fit's call again, so it needs
-#' the data under their old name, or a new `data` argument.
+#' the data under their old name, or a new `data` argument. It looks for `weights` and `subset`
+#' among the data's columns first.
 #'
 #' @param object,x A fit.
 #' @param parm Names or positions of coefficients; all by default.
@@ -49,6 +50,8 @@ generics::tidy
 #' @param conf.int Add the interval's limits?
 #' @param exponentiate Give `exp()` of the estimates and limits, such as odds ratios? Standard
 #'   errors stay on the model's scale, as in broom.
+#' @param effects,type Only [mixed and joint fits][mixed_parameters] have a choice of parameters and
+#'   of covariance here. Other fits refuse any but their own.
 #' @param formula. Changes to the formula, as in [update.formula()].
 #' @param evaluate `FALSE` returns the new call.
 #' @param ... For `update()`, the arguments to change. `confint()` and `tidy()` hand theirs to
@@ -66,15 +69,45 @@ NULL
 
 #' @rdname auxlong_fit
 #' @export
-coef.auxlong_fit <- function(object, ...) object$coefficients
+coef.auxlong_fit <- function(object, effects = "fixed", ...) {
+  refuse_other_estimates(object, effects)
+  object$coefficients
+}
 
 #' @rdname auxlong_fit
 #' @export
-fixef.auxlong_fit <- function(object, ...) object$coefficients
+fixef.auxlong_fit <- function(object, ...) coef.auxlong_fit(object, ...)
 
 #' @rdname auxlong_fit
 #' @export
-vcov.auxlong_fit <- function(object, ...) object$vcov
+vcov.auxlong_fit <- function(object, type = NULL, effects = "fixed", ...) {
+  refuse_other_estimates(object, effects, type)
+  object$vcov
+}
+
+#' Fail if a method is asked for parameters or a covariance that it does not give
+#' @param fit A result.
+#' @inheritParams auxlong_fit
+#' @param ... The method's other arguments, which are ignored.
+#' @noRd
+refuse_other_estimates <- function(fit, effects = "fixed", type = NULL, ...) {
+  if (!identical(effects, "fixed")) {
+    abort(
+      "`effects` must be \"fixed\": this method gives only the outcome's coefficients.",
+      if (inherits(fit, "auxlong_visit")) " For the others, use `tidy(fit, effects = )`."
+    )
+  }
+  kinds <- c(
+    auxlong_gee = "sandwich", auxlong_visit_weighted = "sandwich", auxlong_visit_joint = "model"
+  )
+  own <- unname(kinds[names(kinds) %in% class(fit)])
+  if (!is.null(type) && !identical(type, own)) {
+    abort(
+      "`type` cannot be chosen: this result has only one kind of standard errors",
+      if (length(own)) paste0(", \"", own, "\""), ". Omit it."
+    )
+  }
+}
 
 #' @rdname auxlong_fit
 #' @export
@@ -106,7 +139,7 @@ update.auxlong_fit <- function(object, formula., ..., evaluate = TRUE) {
   call <- object$call
   call$formula <- formula(object)
   if (!missing(formula.)) call$formula <- update.formula(formula(object), formula.)
-  changes <- as.list(match.call(expand.dots = FALSE)$...)
+  changes <- as.list(substitute(list(...)))[-1L]
   if (sum(nzchar(names(changes))) < length(changes)) {
     abort("The arguments that `update()` changes must be named.")
   }
@@ -114,9 +147,15 @@ update.auxlong_fit <- function(object, formula., ..., evaluate = TRUE) {
     return(as.call(replace(as.list(call), names(changes), changes)))
   }
   kept <- as.list(call)[setdiff(names(call)[-1L], names(changes))]
-  home <- find_home(c(call[[1L]], kept), list(parent.frame(), environment(formula(object))))
-  values <- c(lapply(kept, eval, home), list(...))
-  fit <- do.call(eval(call[[1L]], home), values, quote = TRUE)
+  places <- list(parent.frame(), environment(formula(object)))
+  home <- find_home(c(call[[1L]], kept[!reads_data(kept)]), places)
+  values <- lapply(kept[!reads_data(kept)], eval, home)
+  for (at in which(!reads_data(changes))) values[names(changes)[at]] <- list(...elt(at))
+  unevaluated <- c(kept[reads_data(kept)], changes[reads_data(changes)])
+  if (!any(reads_data(changes))) places <- c(home, places)
+  fit <- do.call(eval(call[[1L]], home), c(lapply(values, enquote), unevaluated),
+    envir = find_caller(unevaluated, names(values[["data"]]), places)
+  )
   fit$call <- as.call(c(call[[1L]], kept, changes))
   fit
 }
@@ -136,4 +175,20 @@ find_home <- function(parts, places) {
   abort(
     "`update()` cannot evaluate the fit's call again (", failure, "). Give that argument anew."
   )
+}
+
+#' Which arguments of a call does its function evaluate among the columns of the data?
+#' @param arguments Named list of expressions.
+#' @noRd
+reads_data <- function(arguments) {
+  !is.na(pmatch(names(arguments), c("weights", "subset"), duplicates.ok = TRUE))
+}
+
+#' The first environment that has whatever such arguments need besides the data's columns
+#' @param columns Character vector: the names of those columns.
+#' @inheritParams find_home
+#' @noRd
+find_caller <- function(parts, columns, places) {
+  needed <- setdiff(unlist(lapply(parts, variables_in)), columns)
+  Find(function(place) all(vapply(needed, exists, NA, place)), places, nomatch = places[[1L]])
 }

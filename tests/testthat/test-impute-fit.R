@@ -133,3 +133,42 @@ test_that("absent visits get an auxiliary that is constant within subjects", {
   full <- completed(seeded_mi(d[!is.na(d$y) | d$id > 30, ], auxiliary = ~born, m = 2))
   expect_equal(full$born[order(full$id, full$time)], d$born)
 })
+
+test_that("a response of several columns fills in the missing one, and keeps what was seen", {
+  d <- transform(trial, y = y + 30, base = 40 + id %% 7)
+  d$base[d$id == 3] <- NA
+  absent <- is.na(d$y) & d$id %% 2 == 0
+  responses <- expression(I(base - y), I(y - base), I(base / y), log(2 * y / base), I(-y + base))
+  for (response in responses) {
+    for (given in list(d, d[!absent, ])) {
+      formula <- formula_of(quote(time + (1 | id)), globalenv(), response)
+      fit <- mi_auxiliary(formula, given, ~z, m = 2)
+      full <- completed(fit, 2)
+      seen <- which(!is.na(given$y))
+      expect_identical(full$y[seen], given$y[seen])
+      expect_identical(full$base, ifelse(full$id == 3, NA, 40 + full$id %% 7))
+      known <- full[full$id != 3, ]
+      expect_equal(as.vector(eval(response, known)), known[[deparse(response)]])
+    }
+  }
+  skip_if_not_installed("mice")
+  expect_equal(mice::complete(as_mids(fit), 2), full, ignore_attr = "row.names")
+})
+
+test_that("update() reads `subset` among the columns", {
+  arm <- "drug"
+  seeded <- function(code) withr::with_seed(3, coef(code))
+  wanted <- seeded(mi_auxiliary(trial_formula, trial, ~z, m = 3, delta = c(drug = 5)))
+  fit <- mi_auxiliary(trial_formula, trial, ~z, m = 3, delta = 5, subset = arm == "drug")
+  expect_equal(seeded(update(fit)), wanted)
+  everybody <- update(fit, subset = NULL)
+  expect_equal(seeded(update(everybody, subset = arm == "drug")), wanted)
+})
+
+test_that("a pooled test's relative increase in variance is mice's", {
+  skip_if_not_installed("mice")
+  fit <- seeded_mi(trial)
+  within <- rep(fit$within["time", "time"], fit$m)
+  peer <- mice::pool.scalar(fit$estimates[, "time"], within)
+  expect_equal(pooled_test(fit, "time")$relative_increase, peer$r)
+})
