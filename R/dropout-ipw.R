@@ -190,7 +190,7 @@ outcome_groups <- function(model, sets, design) {
   auxiliaries <- c(design$known, design$fallible)
   columns <- c(design$null, auxiliaries)
   tested <- lapply(sets, function(rows) {
-    list(rows = rows[model$complete[rows]], columns = columns, tested = length(auxiliaries))
+    list(rows = complete_rows(rows, model), columns = columns, tested = length(auxiliaries))
   })
   rest <- replace(model$complete, unlist(sets, use.names = FALSE), FALSE)
   unseen <- c(design$known_unseen, design$fallible_unseen)

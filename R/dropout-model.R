@@ -57,8 +57,9 @@ dropout_states <- function(panel, past, lags) {
   missed <- is.na(panel$outcome$values)
   has_past <- !is.na(past$first)
   run <- as.integer(past$run)
-  misses <- which(missed & has_past & run == 0L)
-  if (!length(misses)) misses <- which(missed)
+  misses <- which(missed)
+  fresh <- has_past[misses] & run[misses] == 0L
+  if (any(fresh)) misses <- misses[fresh]
   terms <- unlist(lapply(unname(panel$auxiliaries), auxiliary_terms, panel, lags, misses), FALSE)
   absent <- absent_rows(terms, missed)
   longest_absence <- 0L
@@ -213,9 +214,15 @@ is_fallible <- function(term) identical(term$lag, 0L) && has_unseen(term)
 risk_sets <- function(model) {
   at_risk <- model$eligible & model$has_past
   after_gap <- which(at_risk & model$run > 0)
-  tested <- rarer_count(model$missed[after_gap[model$complete[after_gap]]]) >= fewest_tested_returns
+  tested <- rarer_count(model$missed[complete_rows(after_gap, model)]) >= fewest_tested_returns
   c(list(after_outcome = which(at_risk & model$run == 0)), if (tested) list(after_gap = after_gap))
 }
+
+#' Those of some rows at which every auxiliary term was seen
+#' @param rows Integer vector.
+#' @inheritParams risk_sets
+#' @noRd
+complete_rows <- function(rows, model) if (all(model$complete)) rows else rows[model$complete[rows]]
 
 #' Lists of columns as one, with zero for each value that does not exist
 #' @param ... Named lists of columns.

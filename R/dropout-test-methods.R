@@ -171,16 +171,22 @@ describe_relevance <- function(test, auxiliary, outcome) {
 
 #' @rdname summary.auxlong_amar
 #' @export
-coef.auxlong_amar <- function(object, ...) object$coefficients
+coef.auxlong_amar <- function(object, ...) {
+  refuse_other_estimates(object, ...)
+  object$coefficients
+}
 
 #' @rdname summary.auxlong_amar
 #' @export
-vcov.auxlong_amar <- function(object, ...) object$vcov
+vcov.auxlong_amar <- function(object, ...) {
+  refuse_other_estimates(object, ...)
+  object$vcov
+}
 
 #' @rdname summary.auxlong_amar
 #' @export
 confint.auxlong_amar <- function(object, parm, level = 0.95, ...) {
-  interval_matrix(coefficient_table(object, level = level), level, if (!missing(parm)) parm)
+  interval_matrix(coefficient_table(object, level = level, ...), level, if (!missing(parm)) parm)
 }
 
 #' @rdname summary.auxlong_amar

@@ -90,13 +90,13 @@ amar_test_panel <- function(panel, history = NULL, lags = 0:1, call = NULL) {
   panel <- complete_panel(require_time(panel))
   model <- dropout_model(panel, history, lags)
   candidates <- risk_sets(model)
-  counts <- count_events(model, unlist(candidates, use.names = FALSE), panel)
-  sets <- lapply(candidates, function(rows) rows[model$complete[rows]])
+  sets <- lapply(candidates, complete_rows, model)
+  rows <- unlist(sets, use.names = FALSE)
+  counts <- count_events(model, unlist(candidates, use.names = FALSE), rows, panel)
   design <- test_design(model)
   fits <- main_tests(design, sets, panel)
   hazard <- combine_hazards(lapply(fits, `[[`, "fit"), design$labels)
   tests <- all_tests(fits, design, sets[names(fits)], model)
-  rows <- unlist(sets, use.names = FALSE)
   result <- c(hazard, list(
     statistic = c("LR chi-squared" = tests$statistic[1L]), parameter = c(df = tests$df[1L]),
     p.value = tests$p.value[1L], tests = tests,
@@ -114,17 +114,17 @@ amar_test_panel <- function(panel, history = NULL, lags = 0:1, call = NULL) {
 
 #' Where every missing outcome went; fails if none can be tested
 #' @param model List from `dropout_model()`.
-#' @param candidates Integer vector: the rows of the risk sets.
+#' @param candidates,used Integer vectors: the rows of the risk sets, and those that have all terms.
 #' @param panel List from `complete_panel()`.
 #' @noRd
-count_events <- function(model, candidates, panel) {
-  used <- model$complete[candidates]
+count_events <- function(model, candidates, used, panel) {
   missed <- model$missed[candidates]
+  events <- sum(model$missed[used])
+  before_first <- sum(model$missed[!model$has_past])
   counts <- c(
-    subjects = sum(tabulate(panel$subject[candidates[used]]) > 0L), at_risk = sum(used),
-    events = sum(missed & used), lost_events = sum(missed & !used), lost_visits = sum(!used),
-    before_first = sum(model$missed & !model$has_past),
-    after_dropout = sum(model$missed & model$has_past) - sum(missed)
+    subjects = sum(tabulate(panel$subject[used]) > 0L), at_risk = length(used), events = events,
+    lost_events = sum(missed) - events, lost_visits = length(candidates) - length(used),
+    before_first = before_first, after_dropout = sum(model$missed) - before_first - sum(missed)
   )
   outcome <- paste0("`", panel$outcome$name, "`")
   if (!any(missed)) {
@@ -290,24 +290,24 @@ visit_tests <- function(design, candidates, model, panel) {
   rows <- unlist(candidates, use.names = FALSE)
   periods <- time_periods(panel, rows)
   size <- length(periods$label)
-  used <- model$complete[rows]
-  missed <- model$missed[rows]
-  cell <- periods$index + size * rep(seq_along(candidates) - 1L, lengths(candidates))
-  count <- function(cells) matrix(tabulate(cells, size * length(candidates)), size)
-  at_risk <- count(cell[used])
-  events <- count(cell[used & missed])
+  cells <- size * length(candidates)
+  cell <- periods$index + rep(size * (seq_along(candidates) - 1L), lengths(candidates))
+  by_cell <- unname(split(rows, as_codes(cell, cells)))
+  used <- lapply(by_cell, complete_rows, model)
+  misses <- function(sets) matrix(vapply(sets, function(rows) sum(model$missed[rows]), 0L), size)
+  at_risk <- matrix(lengths(used), size)
+  events <- misses(used)
   enough <- which(pmin(events, at_risk - events) >= 5L)
-  by_cell <- split(rows[used], as_codes(cell[used], length(events)))
-  tests <- run_tests(design, by_cell[enough])
+  tests <- run_tests(design, used[enough])
   test_period <- function(period) add_tests(tests[(enough - period) %% size == 0L])
   sums <- vapply(seq_len(size), test_period, numeric(4L))
   table <- list(
     visit = periods$label, at_risk = rowSums(at_risk), missed = rowSums(events),
-    lost = rowSums(count(cell[missed]) - events),
+    lost = rowSums(misses(by_cell) - events),
     statistic = replace(sums[1L, ], sums[4L, ] == 0, NA), df = sums[4L, ],
     p.value = upper_tail(sums[1L, ], sums[4L, ])
   )
-  as_table(lapply(table, `[`, rowSums(count(cell)) > 0L))
+  as_table(lapply(table, `[`, tabulate(periods$index, size) > 0L))
 }
 
 #' The columns of each auxiliary's shortest lag

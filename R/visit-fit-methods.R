@@ -27,7 +27,7 @@ print.auxlong_visit <- function(x, digits = 4L, ...) {
 #' @rdname print.auxlong_visit
 #' @export
 summary.auxlong_visit <- function(object, ...) {
-  coefficients <- wald_matrix(coefficient_table(object))
+  coefficients <- wald_matrix(coefficient_table(object, ...))
   summary <- list(fit = object, coefficients = coefficients, format_version = 1L)
   structure(summary, class = "summary.auxlong_visit")
 }
@@ -76,6 +76,7 @@ tidy.auxlong_visit <- function(x, conf.int = FALSE, conf.level = 0.95, exponenti
   if (check_choice(effects, "effects", choices) == "fixed") {
     return(NextMethod())
   }
+  refuse_other_estimates(x, "fixed", ...)
   if (!is.null(contrast)) abort("`contrast` is for the outcome's coefficients; omit `effects`.")
   table <- x[[fields[[effects]]]]
   table <- wald_table(table$term, table$estimate, table$std.error, level = conf.level)

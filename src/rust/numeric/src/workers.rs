@@ -92,17 +92,11 @@ impl Workers {
     ) -> Result<Vec<T>> {
         let slots: Vec<_> = (0..count).map(|_| Mutex::new(None)).collect();
         self.run(count, nanoseconds, &|index| {
-            self.record(index, count);
-            let outcome = self.check().and_then(|()| task(index));
-            let succeeded = outcome.is_ok();
-            *slots[index].lock().expect("one task per slot") = Some(outcome);
-            succeeded
-        });
-        if self.interrupts.seen.load(Relaxed) {
-            return Err(Failure::Interrupted);
-        }
-        // Tasks start in order, so every slot before the first failure is filled.
-        slots.into_iter().map_while(|slot| slot.into_inner().expect("no task panicked")).collect()
+            let value = task(index)?;
+            *slots[index].lock().expect("one task per slot") = Some(value);
+            Ok(())
+        })?;
+        Ok(slots.into_iter().map(|slot| take(&slot)).collect())
     }
 
     /// The same for tasks that can use threads themselves: one or two get them all, in turn.
@@ -149,23 +143,36 @@ impl Workers {
         task: impl Fn(I) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
         let items: Vec<_> = items.into_iter().map(|item| Mutex::new(Some(item))).collect();
-        self.map(items.len(), nanoseconds, |index| {
-            let item = items[index].lock().expect("one task per item").take();
-            task(item.expect("each item is taken once"))
-        })
+        self.map(items.len(), nanoseconds, |index| task(take(&items[index])))
     }
 
-    /// Hands out tasks in order until one returns false. The calling thread works too.
-    fn run(&self, count: usize, nanoseconds: f64, task: &(dyn Fn(usize) -> bool + Sync)) {
-        let next = AtomicUsize::new(0);
-        let work = || {
+    /// Hands out tasks in order until one fails; of several failures, the first task's counts.
+    fn run(
+        &self,
+        count: usize,
+        nanoseconds: f64,
+        task: &(dyn Fn(usize) -> Result<()> + Sync),
+    ) -> Result<()> {
+        let (next, failures) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
+        self.share(count, nanoseconds, &|| {
             let claimed = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
             for index in claimed.take_while(|&index| index < count) {
-                if !task(index) {
+                self.record(index, count);
+                if let Err(failure) = self.check().and_then(|()| task(index)) {
                     next.store(count, Relaxed);
+                    failures.lock().expect("recording does not panic").push((index, failure));
                 }
             }
-        };
+        });
+        if self.interrupts.seen.load(Relaxed) {
+            return Err(Failure::Interrupted);
+        }
+        let failures = failures.into_inner().expect("recording does not panic");
+        failures.into_iter().min_by_key(|failed| failed.0).map_or(Ok(()), |failed| Err(failed.1))
+    }
+
+    /// Runs `work` on as many threads as `count` tasks are worth. The calling thread is one.
+    fn share(&self, count: usize, nanoseconds: f64, work: &(dyn Fn() + Sync)) {
         let helpers = self.threads.min(count).saturating_sub(1);
         if helpers == 0 || nanoseconds < PARALLEL_NANOSECONDS {
             return work();
@@ -189,6 +196,10 @@ impl Workers {
             }
         });
     }
+}
+
+fn take<T>(slot: &Mutex<Option<T>>) -> T {
+    slot.lock().ok().and_then(|mut slot| slot.take()).expect("a slot is filled, and taken once")
 }
 
 #[cfg(test)]

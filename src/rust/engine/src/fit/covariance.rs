@@ -5,6 +5,7 @@
 //! latent a of discrete responses come first, so that only those need quadrature. The Gaussian
 //! errors of a visit have covariance M M', with M lower triangular and its diagonal in logs.
 
+use super::gaussian::patterns::lower_triangle;
 use super::standard::Standard;
 use numeric::Matrix;
 use numeric::jet::Jet;
@@ -64,7 +65,7 @@ impl Covariance {
         let gaussians: Vec<usize> =
             (0..responses.len()).filter(|&r| responses[r].response.is_gaussian()).collect();
         let tied = |g: usize| responses[gaussians[g]].response.tied;
-        let pairs = (0..gaussians.len()).flat_map(|g| (0..=g).map(move |h| (g, h)));
+        let pairs = lower_triangle(gaussians.len());
         let errors = pairs.filter(|&(g, h)| g == h || (tied(g) && tied(h))).collect();
 
         let (loadings, entries) = (Vec::new(), Vec::new());
@@ -130,8 +131,9 @@ impl Covariance {
 
     /// A link can make a discrete response load on the latent variable of a Gaussian one.
     fn put_discrete_latents_first(&mut self) {
-        let mut ranked: Vec<usize> = (0..self.latent.len()).collect();
-        ranked.sort_by_key(|&d| !self.needs_quadrature(d));
+        let (mut ranked, exact): (Vec<usize>, Vec<usize>) =
+            (0..self.latent.len()).partition(|&d| self.needs_quadrature(d));
+        ranked.extend(exact);
         let entries = self.entries.iter_mut().map(|entry| &mut entry.latent);
         for d in entries.chain(&mut self.latent).chain(self.factor.iter_mut().map(|(_, d)| d)) {
             *d = ranked.iter().position(|old| old == d).expect("a permutation");

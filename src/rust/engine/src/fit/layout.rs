@@ -29,8 +29,9 @@ pub struct Places {
 
 impl<'a> Layout<'a> {
     pub fn new(responses: Vec<&'a Standard<'a>>) -> Self {
-        let mut order: Vec<usize> = (0..responses.len()).collect();
-        order.sort_by_key(|&r| responses[r].response.is_gaussian());
+        let (mut order, gaussians): (Vec<usize>, Vec<usize>) =
+            (0..responses.len()).partition(|&r| !responses[r].response.is_gaussian());
+        order.extend(gaussians);
         let mut means = 0;
         let mut take = |count: usize| {
             means += count;

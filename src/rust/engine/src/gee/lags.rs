@@ -1,9 +1,8 @@
 //! Sums of products at every lag of a long series, in n log n steps, by the fast Fourier transform.
 
-use std::f64::consts::TAU;
-
-/// The real and the imaginary part.
-type Complex = [f64; 2];
+use rustfft::algorithm::Radix4;
+use rustfft::num_complex::Complex;
+use rustfft::{Fft, FftDirection};
 
 /// Whether a transform over the span of `visits` beats going through their pairs.
 #[inline(always)]
@@ -27,44 +26,22 @@ pub fn add_lagged_products(
     // On a common scale, neither series drowns in the other's rounding.
     let squares = [0, 1].map(|s| (0..visits.len()).map(|j| values(j)[s].powi(2)).sum::<f64>());
     let shrink = squares.map(|sum| if sum > 0.0 { sum.sqrt().recip() } else { 0.0 });
-    let mut series = vec![[0.0; 2]; size];
+    let mut series = vec![Complex::ZERO; size];
     for (j, visit) in visits.iter().enumerate() {
-        series[visit - visits[0]] = [0, 1].map(|s| values(j)[s] * shrink[s]);
+        series[visit - visits[0]] =
+            Complex::new(values(j)[0] * shrink[0], values(j)[1] * shrink[1]);
     }
-    let turn = |k: usize| (TAU * k as f64 / size as f64).sin_cos();
-    let roots: Vec<Complex> = (0..size / 2).map(turn).map(|(sin, cos)| [cos, -sin]).collect();
-    transform(&mut series, &roots);
+    let transform = Radix4::new(size, FftDirection::Forward);
+    transform.process(&mut series);
     let powers = |k: usize| {
-        let ([a, b], [c, d]) = (series[k], series[(size - k) % size]);
-        [(a + c).powi(2) + (b - d).powi(2), (a - c).powi(2) + (b + d).powi(2)]
+        let (own, mirror) = (series[k], series[(size - k) % size].conj());
+        Complex::new((own + mirror).norm_sqr(), (own - mirror).norm_sqr())
     };
     // Both power spectra are even, so the same transform inverts them.
-    let mut products: Vec<Complex> = (0..size).map(powers).collect();
-    transform(&mut products, &roots);
-    for (s, sums) in sums.into_iter().enumerate() {
-        let scale = squares[s] / (4 * size) as f64;
-        (1..span(visits)).for_each(|lag| sums[lag] += scale * products[lag][s]);
-    }
-}
-
-/// Cooley and Tukey's transform, in place. `roots` are the first half of the roots of unity.
-fn transform(values: &mut [Complex], roots: &[Complex]) {
-    let (size, bits) = (values.len(), values.len().ilog2());
-    for j in 0..size {
-        let mirror = j.reverse_bits() >> (usize::BITS - bits);
-        if j < mirror {
-            values.swap(j, mirror);
-        }
-    }
-    for half in (0..bits).map(|level| 1 << level) {
-        for run in values.chunks_exact_mut(2 * half) {
-            let (evens, odds) = run.split_at_mut(half);
-            let roots = roots.iter().step_by(size / (2 * half));
-            for ((even, odd), [cos, sin]) in evens.iter_mut().zip(odds).zip(roots) {
-                let turned = [odd[0] * cos - odd[1] * sin, odd[0] * sin + odd[1] * cos];
-                *odd = [even[0] - turned[0], even[1] - turned[1]];
-                *even = [even[0] + turned[0], even[1] + turned[1]];
-            }
-        }
+    let mut products: Vec<_> = (0..size).map(powers).collect();
+    transform.process(&mut products);
+    for lag in 1..span(visits) {
+        sums[0][lag] += products[lag].re * squares[0] / (4 * size) as f64;
+        sums[1][lag] += products[lag].im * squares[1] / (4 * size) as f64;
     }
 }

@@ -37,7 +37,7 @@ impl Predictors {
         let (mut near, far): (Vec<usize>, Vec<_>) =
             usable.iter().partition(|&&j| distance(j) <= reach);
         // Of collinear terms the earliest is kept, so covariates and the nearest visits come first.
-        near.sort_by_key(|&j| (distance(j), columns[j].variable.is_some()));
+        near.sort_by_cached_key(|&j| (distance(j), columns[j].variable.is_some()));
         let mut sides: BTreeMap<_, Vec<usize>> = BTreeMap::new();
         for j in far {
             sides.entry((columns[j].series, columns[j].visit > Some(visit))).or_default().push(j);

@@ -193,7 +193,7 @@ impl Table {
             wanted.extend(visits.into_iter().map(|visit| (visit, response, next_series, scale)));
             next_series += code_width(series.family);
         }
-        wanted.sort_by_key(|&(visit, ..)| visit);
+        wanted.sort_unstable_by_key(|&(visit, _, series, _)| (visit, series));
         for (visit, response, series, scale) in wanted {
             workers.check()?;
             let present = visit.map_or(first, |visit| &by_visit[visit]);

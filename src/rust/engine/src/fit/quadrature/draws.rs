@@ -3,7 +3,7 @@
 use super::integrand::{Integrand, Mode, Scratch};
 use super::visit::Visit;
 use super::{Order, Quadrature};
-use numeric::lanes::{Lanes, vectorised};
+use numeric::lanes::Lanes;
 use numeric::streams::Stream;
 use numeric::{Result, Workers, sum};
 use rand::RngExt;
@@ -40,10 +40,7 @@ impl Quadrature<'_> {
         {
             workers.check()?;
             let integrand = Integrand::new(&point, batch, &mut scratch);
-            let mode = vectorised(
-                #[inline(always)]
-                || integrand.mode(start, &mut scratch),
-            );
+            let mode = integrand.mode(start, &mut scratch);
             let latents = draw_latents(&integrand, &mode, &mut scratch, stream);
             for visit in
                 (0..batch.cells.rows).filter(|&visit| batch.cells[(visit, unknown)] != Lanes::ZERO)
@@ -78,8 +75,7 @@ impl Quadrature<'_> {
         (total.probability, total.log) = (Lanes::ZERO, Lanes::splat(f64::MIN));
         let (mut chosen, mut more) = (Lanes::ZERO, true);
         while more {
-            part.forward(given, latents, Some(completions), Order::Value);
-            part.finish(given, Order::Value);
+            part.complete_as(given, latents, completions, Order::Value);
             let (_, weight) = total.add_density(part);
             let candidate = if outcome.response.is_gaussian() {
                 self.conditional_mean(part, errors)

@@ -214,9 +214,16 @@ impl<'a> Integrand<'a> {
         exact.root.apply_lower(delta);
     }
 
+    pub fn mode(&self, start: &[Lanes], scratch: &mut Scratch) -> Mode {
+        vectorised(
+            #[inline(always)]
+            || self.climb(start, scratch),
+        )
+    }
+
     /// Newton's method from `start`, each lane halving its own step until its density rises.
     #[inline(always)]
-    pub fn mode(&self, start: &[Lanes], scratch: &mut Scratch) -> Mode {
+    fn climb(&self, start: &[Lanes], scratch: &mut Scratch) -> Mode {
         let size = self.latents;
         let mut mode = Mode {
             at: start.to_vec(),

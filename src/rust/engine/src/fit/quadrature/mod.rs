@@ -21,7 +21,7 @@ use integrand::{Integrand, Scratch};
 use integrate::Integral;
 use numeric::jet::Jet;
 use numeric::lane_matrix::LaneMatrix;
-use numeric::lanes::{Lanes, WIDTH, add_scaled, vectorised};
+use numeric::lanes::{Lanes, WIDTH, add_scaled};
 use numeric::newton::Evaluation;
 use numeric::{Matrix, Result, Workers};
 use rule::Rule;
@@ -163,10 +163,7 @@ impl<'a> Quadrature<'a> {
                 for index in chunk {
                     let batch = &self.batches[index];
                     let integrand = Integrand::new(point, batch, &mut scratch);
-                    let mode = vectorised(
-                        #[inline(always)]
-                        || integrand.mode(&self.modes[index], &mut scratch),
-                    );
+                    let mode = integrand.mode(&self.modes[index], &mut scratch);
                     let rule = &rules[usize::from(batch.has_unknowns)];
                     integral.compute(&integrand, &mode, rule, &mut scratch, order, workers)?;
                     integral.tally(self.tallies, &batch.subjects);

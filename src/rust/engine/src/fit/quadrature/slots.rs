@@ -6,6 +6,7 @@
 
 use crate::family::Family;
 use crate::fit::batch::{Batching, Cells};
+use crate::fit::gaussian::patterns::lower_triangle;
 use std::ops::Range;
 
 /// A response's slots.
@@ -165,7 +166,7 @@ impl Slots {
         let meet =
             |a: usize, b: usize| owners[a] == owners[b] || (tied(owners[a]) && tied(owners[b]));
         let slot = |channel: usize| self.channels[channel].slot;
-        let all = (0..self.channels.len()).flat_map(|a| (0..=a).map(move |b| (a, b)));
+        let all = lower_triangle(self.channels.len());
         let ordered = all.map(|(a, b)| if slot(a) >= slot(b) { (a, b) } else { (b, a) });
         ordered.filter(|&(a, b)| meet(slot(a), slot(b))).collect()
     }
