@@ -104,7 +104,7 @@ fit_ipw_panel <- function(panel, history = NULL, lags = 0:1, doubly_robust = TRU
     correlation = "independence", df = Inf, doubly_robust = doubly_robust,
     weights = solution$weights, weight_summary = summary,
     dropout = if (length(tested)) combine_hazards(tested, job$labels[groups[[1L]]$columns]),
-    notes = c(doubts, job$notes, weight_notes(solution$weights, panel))
+    notes = c(doubts, job$notes, weight_notes(summary, panel))
   )
 }
 
@@ -119,11 +119,13 @@ weighting_job <- function(panel, history, lags) {
   attendance <- if (any(model$absent)) {
     list(list(
       missed = as.double(model$absent), longest_gap = model$longest_absence, predictors = shared,
-      groups = state_groups(model, TRUE, c(design$null, design$known, design$known_unseen))
+      groups = state_groups(
+        model, which(model$eligible), c(design$null, design$known, design$known_unseen)
+      )
     ))
   }
   outcome <- list(
-    missed = replace(as.double(model$missed), model$absent, NA), longest_gap = model$longest_gap,
+    missed = replace(as.double(model$missed), which(model$absent), NA), longest_gap = model$longest_gap,
     predictors = c(shared, design$fallible, design$fallible_unseen),
     groups = outcome_groups(model, sets, design)
   )
@@ -143,7 +145,7 @@ weighting_job <- function(panel, history, lags) {
 #' @inheritParams dropout_model
 #' @noRd
 weighting_design <- function(model, panel, history) {
-  rows <- which(model$eligible)
+  delayedAssign("rows", which(model$eligible))
   fallible <- term_columns(Filter(is_fallible, model$terms))
   known <- term_columns(Filter(Negate(is_fallible), model$terms))
   design <- bind_distinct_blocks(
@@ -192,21 +194,22 @@ outcome_groups <- function(model, sets, design) {
   tested <- lapply(sets, function(rows) {
     list(rows = complete_rows(rows, model), columns = columns, tested = length(auxiliaries))
   })
-  rest <- replace(model$complete, unlist(sets, use.names = FALSE), FALSE)
-  unseen <- c(design$known_unseen, design$fallible_unseen)
+  rest <- which(replace(model$eligible, unlist(sets, use.names = FALSE), FALSE))
+  partial <- which(!model$complete)
+  partial <- partial[model$eligible[partial] & !model$absent[partial]]
   c(
-    tested, state_groups(model, rest, columns),
-    state_groups(model, !model$absent & !model$complete, c(columns, unseen))
+    tested, state_groups(model, complete_rows(rest, model), columns),
+    state_groups(model, partial, c(columns, design$known_unseen, design$fallible_unseen))
   )
 }
 
 #' A group for each state: with or without an earlier outcome, after a gap or not
 #' @inheritParams weighting_design
-#' @param among Logical vector: the rows to share out.
+#' @param rows Integer vector: the eligible rows to share out.
 #' @param columns Integer vector: their models' columns.
 #' @noRd
-state_groups <- function(model, among, columns) {
-  rows <- which(among & model$eligible)
+state_groups <- function(model, rows, columns) {
   state <- 1L + model$has_past[rows] + 2L * (model$run[rows] > 0L)
-  lapply(unname(split(rows, as_codes(state, 4L))), function(own) list(rows = own, columns = columns))
+  by_state <- unname(split(rows, as_codes(state, 4L)))
+  lapply(by_state, function(own) list(rows = own, columns = columns))
 }

@@ -12,18 +12,18 @@ fewest_tested_returns <- 20L
 #' @param history Formula, or `NULL` for the default.
 #' @param lags Integer vector from `check_lags()`.
 #' @return The list of `dropout_states()`, with `periods` (by row: which share an intercept),
+#'   `at_risk` (the eligible rows that follow an outcome),
 #'   `depth` (the outcome lags that the events allow), and five lists of columns: the outcome's
 #'   `design`, `covariates`, `curve` (in time, without listed visits), `history` and `attendance`.
 #' @noRd
 dropout_model <- function(panel, history, lags) {
-  past <- past_of(panel$outcome$values, panel, c("first", "run", "missed"))
-  model <- dropout_states(panel, past, lags)
+  model <- dropout_states(panel, lags)
   missed <- model$missed
   model$periods <- if (has_listed_visits(panel)) panel$visit else rep.int(1L, length(missed))
-  rows <- which(model$eligible & model$has_past)
+  rows <- model$at_risk <- which(model$eligible & model$has_past)
   events <- rarer_count(missed[rows])
   model$depth <- max(min(length(panel$schedule) - 1L, events %/% 10L, most_history_lags), 1L)
-  model$design <- column_list(panel$outcome$x)
+  model$design <- setNames(zero_filled(list(panel$outcome$x)), colnames(panel$outcome$x))
   model$covariates <- dropout_covariates(panel, model$design)
   knots <- if (has_listed_visits(panel)) 0L else min(events %/% 40L, 4L)
   time <- setNames(list(panel$time), panel$time_name)
@@ -35,7 +35,7 @@ dropout_model <- function(panel, history, lags) {
   }
   model$attendance <- c(
     absence_columns(model$history, rows), early_visit_columns(panel, lags),
-    if (model$longest_gap > 0L) gap_columns(past, panel)
+    if (model$longest_gap > 0L) gap_columns(model$run, panel)
   )
   model
 }
@@ -43,37 +43,40 @@ dropout_model <- function(panel, history, lags) {
 #' The number of the rarer event
 #' @param missed Logical vector.
 #' @noRd
-rarer_count <- function(missed) min(sum(missed), length(missed) - sum(missed))
+rarer_count <- function(missed) {
+  misses <- sum(missed)
+  min(misses, length(missed) - misses)
+}
 
 #' Where each subject stands at each visit
 #' @inheritParams dropout_model
-#' @inheritParams gap_columns
 #' @return A list. `terms` has an entry from `auxiliary_terms()` for each auxiliary and lag. By row:
 #'   `missed`, `absent` (see `absent_rows()`), `run` (visits just missed), `has_past` (was an
 #'   outcome seen before?), `complete` (were all terms seen?) and `eligible` (has the subject not
 #'   dropped out?). To drop out is to pass the `longest_gap` of misses, or the `longest_absence`.
 #' @noRd
-dropout_states <- function(panel, past, lags) {
+dropout_states <- function(panel, lags) {
+  past <- past_of(panel$outcome$values, panel, c("first", "run"))
   missed <- is.na(panel$outcome$values)
-  has_past <- !is.na(past$first)
   run <- as.integer(past$run)
   misses <- which(missed)
-  fresh <- has_past[misses] & run[misses] == 0L
-  if (any(fresh)) misses <- misses[fresh]
-  terms <- unlist(lapply(unname(panel$auxiliaries), auxiliary_terms, panel, lags, misses), FALSE)
+  fresh <- !is.na(past$first[misses]) & run[misses] == 0L
+  events <- if (any(fresh)) misses[fresh] else misses
+  terms <- unlist(lapply(unname(panel$auxiliaries), auxiliary_terms, panel, lags, events), FALSE)
   absent <- absent_rows(terms, missed)
   longest_absence <- 0L
-  present <- TRUE
+  gone <- integer()
   if (any(absent)) {
     away <- past_of(ifelse(absent, NA, 0), panel, "run")$run
-    longest_absence <- longest_bridged_gap(away, absent)
-    present <- away <= longest_absence
+    longest_absence <- longest_bridged_gap(away, which(absent))
+    gone <- which(away > longest_absence)
   }
-  longest_gap <- longest_bridged_gap(run * present, missed)
+  longest_gap <- longest_bridged_gap(if (length(gone)) replace(run, gone, 0L) else run, misses)
+  unseen <- lapply(Filter(has_unseen, terms), is_unseen)
   list(
-    terms = terms, missed = missed, absent = absent, run = run, has_past = has_past,
-    complete = !Reduce(`|`, lapply(Filter(has_unseen, terms), is_unseen), logical(length(missed))),
-    eligible = present & run <= longest_gap, longest_gap = longest_gap,
+    terms = terms, missed = missed, absent = absent, run = run, has_past = !is.na(past$first),
+    complete = if (length(unseen)) !Reduce(`|`, unseen) else rep(TRUE, length(missed)),
+    eligible = replace(run <= longest_gap, gone, FALSE), longest_gap = longest_gap,
     longest_absence = longest_absence
   )
 }
@@ -88,26 +91,28 @@ absent_rows <- function(terms, missed) {
 }
 
 #' How much a subject has missed: in all (a share, where series differ in length), and just now
-#' @param past List from `past_of()`.
+#' @inheritParams longest_bridged_gap
 #' @inheritParams dropout_model
 #' @noRd
-gap_columns <- function(past, panel) {
+gap_columns <- function(run, panel) {
+  missed <- past_of(panel$outcome$values, panel, "missed")$missed
   so_far <- if (has_listed_visits(panel)) {
-    list("(visits missed)" = past$missed)
+    list("(visits missed)" = missed)
   } else {
-    list("(share missed)" = past$missed / pmax(sequence(panel$sizes) - 1L, 1L))
+    list("(share missed)" = missed / pmax(sequence(panel$sizes) - 1L, 1L))
   }
-  c(so_far, list("log(gap)" = log(pmax(past$run, 1))))
+  c(so_far, list("log(gap)" = log(pmax(run, 1))))
 }
 
 #' The most visits in a row that subjects miss and still commonly return from
 #' @param run Numeric vector: the visits missed just before each row.
-#' @param missed Logical vector.
+#' @param missed Integer vector: the missed rows.
 #' @noRd
 longest_bridged_gap <- function(run, missed) {
   lengths <- max(run) + 1L
-  rare <- tabulate(run * !missed, lengths) < least_return_rate * pmax(tabulate(run, lengths), 1L)
-  which(rare)[1L] - 1L
+  reached <- tabulate(run, lengths)
+  returns <- reached - tabulate(run[missed], lengths)
+  which(returns < least_return_rate * pmax(reached, 1L))[1L] - 1L
 }
 
 #' The intercepts, the outcome's covariates and, without listed visits, each row's timing
@@ -167,10 +172,10 @@ auxiliary_terms <- function(auxiliary, panel, lags, misses) {
     list(name = auxiliary$name, lag = lag, columns = response_columns(values, auxiliary, suffix))
   }
   firsts <- first_rows(panel)
-  if (sum(!is.na(values[firsts])) == length(values) - sum(is.na(values))) {
+  if ((anyNA(values) || length(firsts) == length(values)) && all(is.na(values[-firsts]))) {
     return(list(term(NA_integer_, values[firsts][panel$subject], "")))
   }
-  if (length(misses) && all(is.na(values[misses]))) lags <- lags[lags > 0L]
+  if (length(misses) && anyNA(values) && all(is.na(values[misses]))) lags <- lags[lags > 0L]
   if (!length(lags)) {
     abort(
       "The auxiliary `", auxiliary$name, "` is never seen at a missed visit, so `lags = 0` leaves ",
@@ -178,11 +183,8 @@ auxiliary_terms <- function(auxiliary, panel, lags, misses) {
     )
   }
   lapply(lags, function(lag) {
-    if (lag > 0L) {
-      values <- c(numeric(lag), values)[seq_along(values)]
-      values[sequence(pmin(panel$sizes, lag), firsts)] <- 0
-    }
-    term(lag, values, paste0("_lag", lag))
+    earlier <- if (lag > 0L) past_of(values, panel, paste0("back", lag))[[1L]] else values
+    term(lag, earlier, paste0("_lag", lag))
   })
 }
 
@@ -212,10 +214,13 @@ is_fallible <- function(term) identical(term$lag, 0L) && has_unseen(term)
 #' @return A named list of row numbers, before the rows with an unseen auxiliary are taken out.
 #' @noRd
 risk_sets <- function(model) {
-  at_risk <- model$eligible & model$has_past
-  after_gap <- which(at_risk & model$run > 0)
+  if (model$longest_gap == 0L) {
+    return(list(after_outcome = model$at_risk))
+  }
+  in_gap <- model$run[model$at_risk] > 0L
+  after_gap <- model$at_risk[in_gap]
   tested <- rarer_count(model$missed[complete_rows(after_gap, model)]) >= fewest_tested_returns
-  c(list(after_outcome = which(at_risk & model$run == 0)), if (tested) list(after_gap = after_gap))
+  c(list(after_outcome = model$at_risk[!in_gap]), if (tested) list(after_gap = after_gap))
 }
 
 #' Those of some rows at which every auxiliary term was seen
@@ -232,10 +237,17 @@ complete_rows <- function(rows, model) if (all(model$complete)) rows else rows[m
 bind_blocks <- function(...) {
   blocks <- list(...)
   columns <- do.call(c, unname(blocks))
-  x <- lapply(unname(columns), function(column) {
-    if (anyNA(column)) replace(column, is.na(column), 0) else column
-  })
+  x <- unname(columns)
+  incomplete <- are(x, anyNA)
+  if (any(incomplete)) x[incomplete] <- zero_filled(x[incomplete])
   c(list(x = x, labels = names(columns)), by_block(seq_along(columns), blocks))
+}
+
+#' The columns of some vectors or matrices, as a list, with zero for `NA`
+#' @param columns Unnamed list of doubles with equally many rows.
+#' @noRd
+zero_filled <- function(columns) {
+  engine("zero_filled", list(columns = columns, rows = NROW(columns[[1L]])))
 }
 
 #' As `bind_blocks()`, but a column that is in several places is stored once, under its first name

@@ -16,7 +16,8 @@ smallest_weighted_group <- 10L
 #' @param weights Numeric vector.
 #' @noRd
 effective_size <- function(weights) {
-  if (sum(weights) > 0) sum(weights)^2 / drop(crossprod(weights)) else 0
+  squares <- drop(crossprod(weights))
+  if (squares > 0) sum(weights)^2 / squares else 0
 }
 
 #' The weights by visit. Their `sum` should be near `planned`.
@@ -38,7 +39,8 @@ weight_summary <- function(weights, periods) {
 #' @param panel List from `complete_panel()`.
 #' @noRd
 weight_doubts <- function(summary, weights, visits, panel) {
-  by_visit <- if (identical(visits$label, summary$visit)) summary else weight_summary(weights, visits)
+  by_visit <- summary
+  if (!identical(visits$label, summary$visit)) by_visit <- weight_summary(weights, visits)
   groups <- lapply(setdiff(panel$covariates, panel$time_name), empty_groups, weights, visits, panel)
   c(dominance_doubt(summary, panel), shortfall_doubt(by_visit, panel), unlist(groups))
 }
@@ -90,8 +92,9 @@ empty_groups <- function(name, weights, visits, panel) {
   size <- length(visits$label)
   cell <- visits$index + size * (findInterval(unclass(column), codes) - 1L)
   count <- function(cells) matrix(tabulate(cells, size * length(codes)), size)
-  weighted <- count(cell[weights > 0])
-  empty <- weighted == 0L & count(cell) >= smallest_weighted_group & rowSums(weighted) > 0L
+  planned <- count(cell)
+  weighted <- planned - count(cell[which(weights == 0)])
+  empty <- weighted == 0L & planned >= smallest_weighted_group & rowSums(weighted) > 0L
   if (any(empty)) {
     values <- column[match(codes, unclass(column))]
     places <- paste0(
@@ -108,11 +111,11 @@ empty_groups <- function(name, weights, visits, panel) {
 #' Notes on outcomes that got no weight, and on weights that did nothing
 #' @inheritParams weight_doubts
 #' @noRd
-weight_notes <- function(weights, panel) {
-  seen <- !is.na(panel$outcome$values)
-  unused <- sum(seen & weights == 0)
+weight_notes <- function(summary, panel) {
+  missed <- sum(is.na(panel$outcome$values))
+  unused <- sum(summary$planned) - missed - sum(summary$weighted)
   c(
-    if (all(seen)) "No outcome is missing, so every weight is one.",
+    if (missed == 0L) "No outcome is missing, so every weight is one.",
     if (unused > 0L) {
       paste0(
         counted(unused, "observed outcome has", "observed outcomes have"), " weight zero: ",

@@ -128,8 +128,12 @@ with_paired_categories <- function(auxiliary, outcome) {
 #' @noRd
 with_effect_designs <- function(auxiliary, z) {
   own <- auxiliary$own
-  ones <- matrix(1, nrow(z), 1L, dimnames = list(NULL, "(Intercept)"))
-  if (!is.null(own)) auxiliary$z <- if (identical(own, 0L)) ones else z[, own, drop = FALSE]
+  delayedAssign("ones", matrix(1, nrow(z), 1L, dimnames = list(NULL, "(Intercept)")))
+  if (identical(own, seq_len(ncol(z)))) {
+    auxiliary$z <- z
+  } else if (!is.null(own)) {
+    auxiliary$z <- if (identical(own, 0L)) ones else z[, own, drop = FALSE]
+  }
   auxiliary$links <- if (isTRUE(auxiliary$loaded)) {
     lapply(seq_len(ncol(z)), function(effect) list(effects = effect, design = ones))
   } else if (length(auxiliary$shared)) {
@@ -288,6 +292,9 @@ matching_clusters <- function(auxiliary, earlier) {
 quadrature_dimensions <- function(responses) {
   effects <- effect_counts(responses)
   discrete <- !is_gaussian(responses)
+  if (!any(discrete)) {
+    return(0L)
+  }
   later <- FALSE
   for (response in rev(responses[order(!discrete)])) {
     if (!response$tied) next

@@ -74,17 +74,19 @@ new_clock <- function(auxiliary, panel) {
     name <- paste0("factor(", panel$time_name, ")")
     return(list(name = name, schedule = panel$schedule, labels = visit_labels(panel)))
   }
-  knots <- unique(quantile(times, seq(0, 1, length.out = spline_df(auxiliary) + 1L), names = FALSE))
+  shares <- seq(0, 1, length.out = spline_df(auxiliary, length(times)) + 1L)
+  knots <- unique(quantile(times, shares, names = FALSE))
   list(name = paste0("ns(", panel$time_name, ", ", length(knots) - 1L, ")"), knots = knots)
 }
 
 #' A spline's degrees of freedom: the fourth root of the number of values, from two to five. The
 #' values in the commonest category do not count.
 #' @inheritParams with_flexible_means
+#' @param count Integer: the number of values.
 #' @noRd
-spline_df <- function(auxiliary) {
+spline_df <- function(auxiliary, count) {
   commonest <- if (length(auxiliary$levels)) max(tabulate(auxiliary$values + 1)) else 0L
-  min(5L, max(2L, floor((sum(!is.na(auxiliary$values)) - commonest)^0.25)))
+  min(5L, max(2L, floor((count - commonest)^0.25)))
 }
 
 #' Flexible time as a column of a data frame: a factor of visits, or a spline's basis
@@ -100,10 +102,10 @@ clock_column <- function(clock, time, visit) {
   outer <- c(1L, length(knots))
   # A natural spline is fixed by its values at the knots; ns() on every row is much slower.
   at_knots <- splines::ns(knots, knots = knots[-outer], Boundary.knots = knots[outer])
-  column <- function(j) stats::splinefun(knots, at_knots[, j], "natural")(time)
-  basis <- vapply(seq_len(ncol(at_knots)), column, numeric(length(time)))
-  dim(basis) <- c(length(time), ncol(at_knots))
-  basis
+  slope <- function(values) stats::splinefun(knots, values, "natural")(knots, deriv = 1L)
+  slopes <- apply(at_knots, 2L, slope)
+  job <- list(knots = knots, values = at_knots, slopes = slopes, points = as.double(time))
+  engine("interpolate", job)
 }
 
 #' The columns that measure time: `time`, those that the visit determines, and those that rise

@@ -42,7 +42,7 @@ describe_skew <- function(panel) {
 #' @inheritParams warn_of_skew
 #' @noRd
 residual_shape <- function(values, panel) {
-  rows <- which(!is.na(values))
+  rows <- if (anyNA(values)) which(!is.na(values)) else seq_along(values)
   if (length(rows) > skew_rows) {
     rows <- rows[floor(seq_len(skew_rows) * (sqrt(5) - 1) / 2 * length(rows)) %% length(rows) + 1]
   }

@@ -216,10 +216,9 @@ product_matrix <- function(terms, variables, rows) {
       assign = c(if (intercept) 0L, seq_along(labels))
     )
   }
-  size <- length(plan$labels)
   engine("multiply_columns", list(
-    columns = variables, rows = rows, terms = size, uses = plan$uses,
-    attributes = list(dim = c(rows, size), dimnames = list(NULL, plan$labels), assign = plan$assign)
+    columns = variables, rows = rows, terms = length(plan$labels), uses = plan$uses,
+    attributes = list(dimnames = list(NULL, plan$labels), assign = plan$assign)
   ))
 }
 

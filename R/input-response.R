@@ -209,6 +209,6 @@ refuse_outcome_as_auxiliary <- function(auxiliary, outcome, varies) {
 #' @param first,second Numeric vectors that vary.
 #' @noRd
 is_rescaled_copy <- function(first, second) {
-  identical(is.na(first), is.na(second)) && sum(!is.na(first)) > 4L &&
-    isTRUE(abs(cor(first, second, "complete.obs")) > 1 - 1e-12)
+  anyNA(first) == anyNA(second) && identical(is.na(first), is.na(second)) &&
+    sum(!is.na(first)) > 4L && isTRUE(abs(cor(first, second, "complete.obs")) > 1 - 1e-12)
 }

@@ -52,6 +52,8 @@ calls <- expression(
   tipping_point(imputed, "t"),
   check_fit(joint),
   completed(imputed, 1),
+  as_mids(imputed),
+  pooled_test(imputed, c("t", "t:arm")),
   lapply(list(mixed, test, joint, imputed, weighted, compared), print),
   lapply(lapply(list(mixed, test, joint, imputed, weighted, compared), summary), print),
   predict(joint, d),
@@ -61,7 +63,12 @@ calls <- expression(
   summary(emmeans::emmeans(joint, ~arm)),
   ggplot2::ggplot_build(plot(joint)),
   visit_test(slopes, d[!is.na(d$y), ], follow_up = "end"),
-  visit_fit(intercepts, d[!is.na(d$y), ], follow_up = "end")
+  visit_fit(intercepts, d[!is.na(d$y), ], follow_up = "end"),
+  ggplot2::ggplot_build(plot_visits(slopes, d[!is.na(d$y), ], follow_up = "end")),
+  simulate_dropout(subjects),
+  simulate_visits(subjects),
+  visit_bias(visit_process(intercept = -5, mean = 0.5)),
+  summary(run_study(simulate_dropout, list(one = list(n = subjects)), methods, replicates = 4))
 )
 
 # Seconds, or NA where the package refuses the design.
@@ -69,8 +76,8 @@ time_once <- function(call, scope) {
   gc()
   start <- Sys.time()
   run <- function() utils::capture.output(invisible(suppressWarnings(eval(call, scope))))
-  refused <- inherits(try(suppressMessages(run())), "try-error")
-  if (refused) NA else as.double(Sys.time() - start, units = "secs")
+  ran <- tryCatch(is.character(suppressMessages(run())), auxlong_error = function(refusal) FALSE)
+  if (ran) as.double(Sys.time() - start, units = "secs") else NA
 }
 
 time_design <- function(name) {
@@ -78,9 +85,11 @@ time_design <- function(name) {
   data <- transform(awkward(designs[[name]]()), end = 1.5)
   more <- if (name == "covariates") quote(t * arm + age + more) else quote(t * arm + age)
   scope <- list2env(list(
-    d = data, slopes = eval(bquote(y ~ .(more) + (t | id))),
+    d = data, subjects = length(unique(data$id)),
+    slopes = eval(bquote(y ~ .(more) + (t | id))),
     intercepts = eval(bquote(y ~ .(more) + (1 | id))),
-    binary = eval(bquote(y_binary ~ .(more) + (1 | id)))
+    binary = eval(bquote(y_binary ~ .(more) + (1 | id))),
+    methods = list(mixed = function(d) mixed_fit(y ~ time + (1 | id), d))
   ))
   vapply(calls, time_once, 0, scope)
 }

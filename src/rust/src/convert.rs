@@ -7,6 +7,9 @@ use extendr_api::prelude::*;
 use extendr_api::rtype_to_sxp;
 use numeric::newton::Status;
 use numeric::{Columns, Matrix, Workers};
+use std::ops::Range;
+
+const PART_ROWS: usize = 1 << 15;
 
 /// A named R list. Vectors and matrices are borrowed from it, not copied.
 pub struct Job {
@@ -127,12 +130,32 @@ pub fn matrix(matrix: &Matrix) -> Robj {
 
 /// A double vector whose `cells` must all be written. The threads that do so then share the cost
 /// of its fresh memory.
-pub fn unwritten(length: usize) -> Robj {
+fn unwritten(length: usize) -> Robj {
     Robj::alloc_vector(rtype_to_sxp(Rtype::Doubles), length)
 }
 
-pub fn cells(vector: &mut Robj) -> &mut [f64] {
+fn cells(vector: &mut Robj) -> &mut [f64] {
     vector.as_real_slice_mut().expect("the vector holds doubles")
+}
+
+/// A double matrix, which `write` fills a range of rows of a column at a time.
+pub fn new_matrix(
+    rows: usize,
+    cols: usize,
+    workers: &Workers,
+    write: impl Fn(usize, Range<usize>, &mut [f64]) + Sync,
+) -> numeric::Result<Robj> {
+    let mut matrix = unwritten(rows * cols);
+    let columns = cells(&mut matrix).chunks_mut(rows.max(1)).enumerate();
+    let parts = columns.flat_map(|(j, column)| {
+        (0..).step_by(PART_ROWS).zip(column.chunks_mut(PART_ROWS)).map(move |part| (j, part))
+    });
+    workers.map_items(parts, (2 * rows * cols) as f64, |(j, (first, target))| {
+        write(j, first..first + target.len(), target);
+        Ok(())
+    })?;
+    matrix.set_attrib(dim_symbol(), [rows as i32, cols as i32]).expect("sizes agree");
+    Ok(matrix)
 }
 
 /// A list of `count` double vectors of this many `rows`, each of which `write` fills.

@@ -38,6 +38,7 @@ const TASKS: &[(&str, Task)] = &[
     ("impute", impute::impute),
     ("impute_analyse", impute::analyse),
     ("impute_jointly", impute::impute_jointly),
+    ("interpolate", spline::interpolate),
     ("multiply_columns", panel::multiply_columns),
     ("simulate_visits", visits::simulate_visits),
     ("sort_rows", panel::sort_rows),
@@ -45,6 +46,7 @@ const TASKS: &[(&str, Task)] = &[
     ("visit_limits", visits::visit_limits),
     ("visit_score", visits::visit_score),
     ("visit_weighting", visits::visit_weighting),
+    ("zero_filled", panel::zero_filled),
 ];
 
 /// The columns of `x`, from one, that the earlier ones explain on the given `rows`.

@@ -56,19 +56,29 @@ pub fn find_visits(job: &Job, _: &Workers) -> numeric::Result<Robj> {
     Ok(list!(schedule = visits.schedule, visit = visit, repeated = repeated).into())
 }
 
+/// The `columns`, matrices taken apart, with zero for each missing value.
+pub fn zero_filled(job: &Job, workers: &Workers) -> numeric::Result<Robj> {
+    let (given, rows) = (job.part("columns"), job.count("rows"));
+    let columns: Vec<&[f64]> =
+        given.all_reals().iter().flat_map(|x| x.chunks(rows.max(1))).collect();
+    convert::new_columns(columns.len(), rows, workers, |k, target| {
+        let cells = target.iter_mut().zip(columns[k]);
+        cells.for_each(|(cell, &value)| *cell = if value.is_nan() { 0.0 } else { value });
+    })
+}
+
 /// A design of `rows` rows: each term is the product of the `columns`, matrices taken apart, that its
 /// column of `uses` marks. It gets its `attributes` here, since R would copy it to set them.
 pub fn multiply_columns(job: &Job, workers: &Workers) -> numeric::Result<Robj> {
     let (vectors, uses, rows) = (columns(job), job.integers("uses"), job.count("rows"));
     let columns: Vec<Column> = vectors.iter().flat_map(|cells| column(cells).split(rows)).collect();
-    let mut design = convert::unwritten(rows * job.count("terms"));
-    let terms = convert::cells(&mut design).chunks_exact_mut(rows.max(1)).enumerate();
-    workers.map_items(terms, (rows * job.count("terms")) as f64, |(term, target)| {
-        target.fill(1.0);
-        let marked = columns.iter().zip(&uses[term * columns.len()..]);
-        marked.filter(|(_, used)| **used > 0).for_each(|(column, _)| column.scale(target));
-        Ok(())
-    })?;
+    let mut design =
+        convert::new_matrix(rows, job.count("terms"), workers, |term, rows, target| {
+            target.fill(1.0);
+            let marked =
+                columns.iter().zip(&uses[term * columns.len()..]).filter(|(_, used)| **used > 0);
+            marked.for_each(|(column, _)| column.scale(rows.start, target));
+        })?;
     for (name, value) in job.list("attributes").iter() {
         design.set_attrib(name, value).expect("the attributes fit the design");
     }

@@ -67,14 +67,17 @@ impl Column<'_> {
         }
     }
 
-    /// Multiplies `target` by this column, row by row.
-    pub fn scale(self, target: &mut [f64]) {
+    /// Multiplies `target` by this column, from row `first` on.
+    pub fn scale(self, first: usize, target: &mut [f64]) {
         match self {
             Self::Integers(values) => {
-                target.iter_mut().zip(values).for_each(|(cell, &value)| *cell *= real(value));
+                target
+                    .iter_mut()
+                    .zip(&values[first..])
+                    .for_each(|(cell, &value)| *cell *= real(value));
             }
             Self::Reals(values) => {
-                target.iter_mut().zip(values).for_each(|(cell, value)| *cell *= value);
+                target.iter_mut().zip(&values[first..]).for_each(|(cell, value)| *cell *= value);
             }
         }
     }

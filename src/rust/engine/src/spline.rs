@@ -1,5 +1,4 @@
-//! Natural cubic splines with knots at the quantiles, in the truncated-power form, which leaves
-//! the straight line out.
+//! Natural cubic splines on long columns, and the quantiles for their knots.
 
 /// The values that stand at rising `places`, from zero, once `values` are sorted.
 pub fn order_statistics(values: &mut [f64], places: &[usize]) -> Vec<f64> {
@@ -13,6 +12,28 @@ pub fn order_statistics(values: &mut [f64], places: &[usize]) -> Vec<f64> {
     places.iter().map(|&place| values[place]).collect()
 }
 
+/// Writes, at `points`, the curve that has the given `values` and `slopes` at the `knots`. It is
+/// cubic between them, and straight beyond.
+pub fn interpolate(
+    knots: &[f64],
+    values: &[f64],
+    slopes: &[f64],
+    points: &[f64],
+    target: &mut [f64],
+) {
+    let last = knots.len() - 1;
+    for (target, &point) in target.iter_mut().zip(points) {
+        let k = knots[1..last].iter().filter(|&&knot| knot <= point).count();
+        let (inside, width) = (point.clamp(knots[0], knots[last]), knots[k + 1] - knots[k]);
+        let (u, rise) = ((inside - knots[k]) / width, values[k + 1] - values[k]);
+        let bow = (1.0 - u) * (slopes[k] * width - rise) - u * (slopes[k + 1] * width - rise);
+        let beyond = (point - inside) * slopes[if point < inside { 0 } else { last }];
+        *target = values[k] + u * (rise + (1.0 - u) * bow) + beyond;
+    }
+}
+
+/// A basis with knots at the quantiles, in the truncated-power form, which leaves the straight
+/// line out.
 pub struct Spline {
     /// Rising, the outer two included.
     knots: Vec<f64>,

@@ -99,18 +99,21 @@ impl Workers {
         Ok(slots.into_iter().map(|slot| take(&slot)).collect())
     }
 
-    /// The same for tasks that can use threads themselves: one or two get them all, in turn.
+    /// The same for tasks that can use threads themselves. One or two get them all, in turn, as
+    /// does a last one that would leave the others idle.
     pub fn map_nested<T: Send>(
         &self,
         count: usize,
         nanoseconds: f64,
         task: impl Fn(usize, &Self) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
-        if count <= 2 {
-            return (0..count).map(|index| task(index, self)).collect();
-        }
+        let shared = if count <= 2 { 0 } else { count - usize::from(count % self.threads == 1) };
         let serial = self.serial();
-        self.map(count, nanoseconds, |index| task(index, &serial))
+        let mut results = self.map(shared, nanoseconds, |index| task(index, &serial))?;
+        for index in shared..count {
+            results.push(task(index, self)?);
+        }
+        Ok(results)
     }
 
     fn record(&self, index: usize, tasks: usize) {

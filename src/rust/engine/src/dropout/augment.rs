@@ -123,12 +123,14 @@ impl<'a> Augmentation<'a> {
     ) -> Result<()> {
         let cost = 500.0 * pools.iter().map(Vec::len).sum::<usize>() as f64;
         let regress = |k: usize, workers: &Workers| self.regress(stage, depth, &pools[k], workers);
-        for (step, updates) in workers.map_nested(pools.len(), cost, regress)? {
-            for (&row, update) in step.hurdles.iter().zip(updates) {
-                (self.responses[row + depth], self.pseudo_outcomes[row + depth]) = update;
-            }
-            self.steps.push(step);
-        }
+        let found = workers.map_nested(pools.len(), cost, regress)?;
+        let latest = [&mut self.responses, &mut self.pseudo_outcomes].into_iter().enumerate();
+        workers.map_items(latest, cost / 100.0, |(k, latest)| {
+            let changes = found.iter().flat_map(|(step, updates)| step.hurdles.iter().zip(updates));
+            changes.for_each(|(&row, update)| latest[row + depth] = update[k]);
+            Ok(())
+        })?;
+        self.steps.extend(found.into_iter().map(|(step, _)| step));
         Ok(())
     }
 
@@ -139,7 +141,7 @@ impl<'a> Augmentation<'a> {
         depth: usize,
         hurdles: &[usize],
         workers: &Workers,
-    ) -> Result<(Step, Vec<(f64, f64)>)> {
+    ) -> Result<(Step, Vec<[f64; 2]>)> {
         let mut hurdles = hurdles.to_vec();
         hurdles.sort_unstable();
         let all: Vec<usize> = (0..self.predictors.count(stage)).collect();
@@ -168,7 +170,7 @@ impl<'a> Augmentation<'a> {
             let [mean, slope, _] = mean_slope_variance(self.family, eta[i]);
             let beyond = |value: f64| if factors[i] > 0.0 { value - mean } else { 0.0 };
             let (residual, excess) = (beyond(values[i]), beyond(pseudo_outcome));
-            (Fitted { slope, residual, excess }, (mean, mean + factors[i] * excess))
+            (Fitted { slope, residual, excess }, [mean, mean + factors[i] * excess])
         };
         let (fitted, updates) =
             at(&self.pseudo_outcomes, depth).into_iter().enumerate().map(update).unzip();

@@ -3,7 +3,6 @@
 use super::pick;
 use crate::family::Family;
 use crate::regression::{Design, Ending, Fit, Options, Penalty, Regression};
-use numeric::lanes::dot;
 use numeric::{Failure, Result, Workers};
 
 /// Maximum likelihood needs this many of the rarer event, in all and for each slope.
@@ -103,15 +102,12 @@ impl Hazard<'_> {
         let Some((full, Some(null))) = self.fit_with_null(group, group.tested, workers)? else {
             return Ok(None);
         };
-        let first = group.columns.len() - group.tested.unwrap_or(0);
-        let tested: Vec<usize> = full.fit.kept.iter().copied().filter(|&j| j >= first).collect();
-        let estimates: Vec<f64> = tested.iter().map(|&j| full.fit.coefficients[j]).collect();
-        let factor = full.fit.covariance().select(&tested, &tested).cholesky();
+        let (df, wald) = full.fit.wald(group.columns.len() - group.tested.unwrap_or(0));
         Ok(Some(Test {
-            df: tested.len(),
+            df,
             likelihood_ratio: 2.0
                 * (full.fit.loglik + full.fit.penalty - null.loglik - null.penalty).max(0.0),
-            wald: factor.map_or(f64::NAN, |factor| dot(&estimates, &factor.solve(&estimates))),
+            wald,
             score: null.score_statistic,
             full,
         }))

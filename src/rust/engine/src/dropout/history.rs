@@ -6,6 +6,8 @@ use crate::subjects::Subjects;
 pub enum Past {
     /// The k-th last value seen.
     Lag(usize),
+    /// The value k rows back, seen or not; zero on the first k rows.
+    Back(usize),
     First,
     Mean,
     /// How many visits in a row, just before this one, were missed.
@@ -21,7 +23,10 @@ impl Past {
             "mean" => Some(Self::Mean),
             "run" => Some(Self::Run),
             "missed" => Some(Self::Missed),
-            _ => name.strip_prefix("lag")?.parse().ok().map(Self::Lag),
+            _ => match name.strip_prefix("back") {
+                Some(k) => k.parse().ok().map(Self::Back),
+                None => name.strip_prefix("lag")?.parse().ok().map(Self::Lag),
+            },
         }
     }
 
@@ -34,6 +39,13 @@ impl Past {
             for (earlier, row) in rows.enumerate() {
                 target[row] = match self {
                     Self::Lag(k) => seen.len().checked_sub(k).map_or(f64::NAN, |place| seen[place]),
+                    Self::Back(k) => {
+                        if earlier < k {
+                            0.0
+                        } else {
+                            values[row - k]
+                        }
+                    }
                     Self::First => seen.first().copied().unwrap_or(f64::NAN),
                     Self::Mean => sum / seen.len() as f64,
                     Self::Run => run,

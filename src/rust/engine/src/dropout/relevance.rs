@@ -21,19 +21,14 @@ pub fn relevance(
     rows: &[usize],
     workers: &Workers,
 ) -> Result<Option<Relevance>> {
-    let fit = |columns| {
-        Regression::new(Family::Gaussian, columns, rows, values).fit(&Options::default(), workers)
-    };
-    let (full, null) = (fit(columns)?, fit(&columns[..columns.len() - tested])?);
-    let df = [
-        full.kept.len().saturating_sub(null.kept.len()),
-        rows.len().saturating_sub(full.kept.len()),
-    ];
+    let model = Regression::new(Family::Gaussian, columns, rows, values);
+    let fit = model.fit(&Options::default(), workers)?;
+    let (count, explained) = fit.wald(columns.len() - tested);
+    let (df, left) = ([count, rows.len().saturating_sub(fit.kept.len())], fit.residual_sum);
     let total: f64 = rows.iter().map(|&row| values[row] * values[row]).sum();
-    let explained = (null.residual_sum - full.residual_sum).max(0.0);
-    Ok((!df.contains(&0) && null.residual_sum > 1e-24 * total).then(|| Relevance {
-        statistic: (explained / df[0] as f64) / (full.residual_sum / df[1] as f64),
+    Ok((!df.contains(&0) && explained + left > 1e-24 * total).then(|| Relevance {
+        statistic: (explained / df[0] as f64) / (left / df[1] as f64),
         df,
-        partial_r_squared: explained / null.residual_sum,
+        partial_r_squared: explained / (explained + left),
     }))
 }

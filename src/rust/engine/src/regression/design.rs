@@ -5,6 +5,7 @@ use crate::family::Family;
 use numeric::basis::{Basis, combine};
 use numeric::lanes::{add_scaled, dot, vectorised};
 use numeric::{Matrix, Result, Workers};
+use std::borrow::Cow;
 use std::ops::Range;
 
 /// Rows taken at a time, so that a block of every column stays in the cache.
@@ -36,8 +37,10 @@ impl Design {
     /// Centring, scaling and leaving out the aliased columns usually condition the rest well
     /// enough; if not, they are made orthonormal. A ridge needs only the first two.
     pub fn new(model: &Regression, ridge: bool, workers: &Workers) -> Result<Self> {
-        let used = |row: &usize| model.weights.is_none_or(|weights| weights[*row] > 0.0);
-        let rows: Vec<usize> = model.rows.iter().copied().filter(used).collect();
+        let rows: Cow<[usize]> = match model.weights {
+            Some(weights) => model.rows.iter().copied().filter(|&row| weights[row] > 0.0).collect(),
+            None => model.rows.into(),
+        };
         let gather = |column: &[f64]| rows.iter().map(|&row| column[row]).collect::<Vec<f64>>();
         let gathered = each_column(model.columns.iter(), rows.len(), workers, |column| {
             let column = gather(column);

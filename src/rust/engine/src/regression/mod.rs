@@ -102,6 +102,15 @@ impl Fit {
         self.root.outer()
     }
 
+    /// How many columns from `first` on were kept, and b' C^-1 b for their coefficients b, with C
+    /// their part of `covariance`. In a Gaussian model that is the sum of squares they explain.
+    pub fn wald(&self, first: usize) -> (usize, f64) {
+        let tested: Vec<usize> = self.kept.iter().copied().filter(|&j| j >= first).collect();
+        let estimates: Vec<f64> = tested.iter().map(|&j| self.coefficients[j]).collect();
+        let factor = self.covariance().select(&tested, &tested).cholesky();
+        (tested.len(), factor.map_or(f64::NAN, |factor| dot(&estimates, &factor.solve(&estimates))))
+    }
+
     /// The rows of `root` for the `kept` columns, in a model with one predictor and no cuts.
     pub fn kept_root(&self) -> Matrix {
         self.root.select(&self.kept, &Vec::from_iter(0..self.root.cols))

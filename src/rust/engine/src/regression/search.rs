@@ -131,7 +131,10 @@ impl Search<'_> {
 
     /// Whether, without a penalty, `step` moves some row's predictor or a cut by over `RUNAWAY`.
     fn runs_away(&self, step: &[f64]) -> Result<bool> {
-        if self.options.penalty != Penalty::None {
+        // A working column has mean square one, so no entry exceeds the root of the rows.
+        let length: f64 = step.iter().map(|change| change.abs()).sum();
+        let is_short = length * (self.design.rows() as f64).sqrt() <= RUNAWAY;
+        if is_short || self.options.penalty != Penalty::None {
             return Ok(false);
         }
         let size = self.design.columns.len();
