@@ -246,11 +246,9 @@ coded_matrix <- function(recipe, variables, row) {
   for (name in names(recipe$xlevels)) {
     variables[[name]] <- with_known_levels(variables[[name]], recipe$xlevels[[name]], name, row)
   }
-  frame <- as_table(variables, length(row))
-  attr(frame, "terms") <- recipe$terms
-  x <- model.matrix.default(recipe$terms, frame, recipe$contrasts)
-  dimnames(x) <- list(NULL, colnames(x))
-  x
+  # A data frame would hand on its row names, and to take them off would copy the design.
+  frame <- structure(variables, dim = c(1L, length(variables)), names = names(variables))
+  model.matrix.default(recipe$terms, structure(frame, terms = recipe$terms), recipe$contrasts)
 }
 
 #' A categorical term as a factor with the levels that the model knows
