@@ -30,10 +30,11 @@ as_mids <- function(fit) {
 #' @param m Integer: the number of imputations.
 #' @noRd
 empty_mids <- function(table, where, m) {
-  stand_in <- as.data.frame(matrix(seq_along(where), nrow(where)))
+  stand_in <- as.data.frame(matrix(seq_len(3L * ncol(where)), 3L))
   mids <- mice::mice(stand_in, m = m, maxit = 0L, printFlag = FALSE, remove.collinear = FALSE)
   mids$predictorMatrix[] <- 0
   mids[c("data", "where", "nmis")] <- list(table, where, colSums(where))
+  mids$ignore <- logical(nrow(table))
   mids$visitSequence <- names(table)
   mids$blocks[] <- names(table)
   dimnames(mids$predictorMatrix) <- list(names(table), names(table))

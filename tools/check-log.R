@@ -4,8 +4,6 @@ accepted <- c(
   "^Maintainer: [^\n]*(\n+New submission)?$",
   # Debian packages neither mmrm nor marginaleffects.
   "^Packages? suggested but not available for checking:[^:]*$",
-  # The compiled library takes the package past 5 MB. R 4.2 notes that; R 4.5 only informs of it.
-  "^\\s*installed size is\\s+[5-9][.][0-9]Mb",
   # conda-forge's R brings -march=nocona to every package.
   "^Compilation used the following non-portable flag\\(s\\):\\s+.-march=nocona.$"
 )

@@ -279,3 +279,12 @@ test_that("default auxiliaries lose their slopes past the limit on subject effec
   expect_identical(effects(names[1:8]), rep(2L, 9L))
   expect_identical(effects(names), c(2L, rep(1L, 9L)))
 })
+
+test_that("an auxiliary's spline in time is ns(), inside its knots and beyond", {
+  knots <- c(2000, 2000.1, 2003, 2004, 2011)
+  time <- c(seq(1995, 2015, by = 0.05), knots, NA)
+  expected <- splines::ns(time, knots = knots[2:4], Boundary.knots = knots[c(1, 5)])
+  expect_equal(clock_column(list(knots = knots), time), expected, ignore_attr = TRUE)
+  line <- splines::ns(0:4, Boundary.knots = c(1, 3))
+  expect_equal(c(clock_column(list(knots = c(1, 3)), 0:4)), c(line))
+})

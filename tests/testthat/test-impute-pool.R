@@ -43,6 +43,7 @@ test_that("each completed data set gives the fit that was pooled, for every anal
   same(trial[!is.na(trial$y) | trial$id %% 2 == 0, ], covariance = "unstructured", function(d) {
     mixed_fit(trial_formula, d, covariance = "unstructured")
   })
+  same(trial, function(d) mixed_fit(trial_formula, d))
   graded <- transform(trial, y = cut(y, c(-Inf, -1, 1, Inf), ordered_result = TRUE))
   same(graded, function(d) mixed_fit(trial_formula, d))
   f <- log(y + 9) ~ poly(time, 1) + offset(time / 50) + (time | id)

@@ -3,7 +3,7 @@
 use crate::convert::{self, Job};
 use crate::fit::ModelJob;
 use crate::gee::GeeJob;
-use engine::fit::{Internal, Kind};
+use engine::fit::{Internal, Kind, Refitter};
 use engine::impute::{Analyses, Analysis, Completions};
 use engine::impute::{Cells, Imputations, Long, Remarks, Series, Settings, Source};
 use extendr_api::prelude::*;
@@ -100,18 +100,21 @@ pub fn analyse(job: &Job, workers: &Workers) -> numeric::Result<Robj> {
 fn analyse_mixed(job: &Job, all: &Completions, workers: &Workers) -> numeric::Result<Analyses> {
     let model = ModelJob::new(job);
     let model = model.model();
-    let refitter = engine::fit::Refitter::new(&model, crate::fit::options(job), workers)?;
-    let labels = refitter.first.labels.iter().map(|label| label.kind);
-    let pooled = labels.take_while(|kind| matches!(kind, Kind::Coefficient | Kind::Cut));
-    let pooled: Vec<usize> = (0..pooled.count()).collect();
-    all.analyse(model.responses[0].values, workers, |values, workers| {
-        let fit = refitter.fit(values, workers)?;
-        let covariance = fit.gls.as_ref().map_or(&fit.covariance, |gls| &gls.covariance);
-        Ok(Analysis {
-            estimates: fit.estimates.clone(),
-            covariance: covariance.select(&pooled, &pooled),
-            converged: fit.status == Status::Converged && fit.diverged.is_empty() && fit.settled,
-            singular: fit.singular,
+    Refitter::with(&model, crate::fit::options(job), workers, |refitter| {
+        let labels = refitter.first.labels.iter().map(|label| label.kind);
+        let pooled = labels.take_while(|kind| matches!(kind, Kind::Coefficient | Kind::Cut));
+        let pooled: Vec<usize> = (0..pooled.count()).collect();
+        all.analyse(model.responses[0].values, workers, |values, workers| {
+            let fit = refitter.fit(values, workers)?;
+            let covariance = fit.gls.as_ref().map_or(&fit.covariance, |gls| &gls.covariance);
+            Ok(Analysis {
+                estimates: fit.estimates.clone(),
+                covariance: covariance.select(&pooled, &pooled),
+                converged: fit.status == Status::Converged
+                    && fit.diverged.is_empty()
+                    && fit.settled,
+                singular: fit.singular,
+            })
         })
     })
 }

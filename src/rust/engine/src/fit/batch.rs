@@ -6,7 +6,7 @@ use crate::family::Family;
 use crate::subjects::Subjects;
 use numeric::lane_matrix::LaneMatrix;
 use numeric::lanes::{Lanes, WIDTH, vectorised};
-use numeric::{Matrix, sum};
+use numeric::{Matrix, Result, Workers, sum};
 use std::ops::Range;
 
 /// One bit for each response.
@@ -150,6 +150,18 @@ impl<'a> Batching<'a> {
         (self.seen.len() * self.width()) as f64 * 2.0
     }
 
+    pub fn all(&self, workers: &Workers) -> Result<Vec<Batch>> {
+        workers.map(self.count(), self.cost(), |index| Ok(self.batch(index)))
+    }
+
+    /// What a Gaussian outcome's `value` cell would be at a visit, had it these other `values`.
+    #[inline(always)]
+    pub fn other_outcome(&self, batch: &Batch, visit: usize, values: &[f64]) -> Lanes {
+        let (cells, row) = (&self.cells[0], batch.cells.row(visit));
+        let given = gather(values, &batch.rows[visit], row[cells.seen]);
+        standard_value(self.layout.responses[0], cells, given, row)
+    }
+
     pub fn batch(&self, index: usize) -> Batch {
         let (range, has_unknowns) = self.groups[index].clone();
         let subjects = self.sorted[range].to_vec();
@@ -246,8 +258,13 @@ fn read_response(standard: &Standard, cells: &Cells, rows: &[u32; WIDTH], target
         let design = target[cells.fixed.clone()].iter().zip(&standard.least_squares);
         let known = target[cells.known] + sum!((&x, &beta) in design => x * beta);
         target[cells.known] = known;
-        target[cells.value] = (target[cells.value] - known) * seen * (1.0 / standard.scale);
+        target[cells.value] = standard_value(standard, cells, target[cells.value], target);
     }
+}
+
+#[inline(always)]
+fn standard_value(standard: &Standard, cells: &Cells, given: Lanes, row: &[Lanes]) -> Lanes {
+    (given - row[cells.known]) * row[cells.seen] * (1.0 / standard.scale)
 }
 
 fn place_cells(layout: &Layout) -> Vec<Cells> {

@@ -14,6 +14,7 @@ mod model;
 mod nodes;
 mod predictive;
 mod quadrature;
+mod refit;
 mod report;
 mod score;
 mod search;
@@ -24,6 +25,7 @@ mod tests;
 
 pub use model::{Link, Model, Response};
 pub use predictive::{Drawn, draw_outcomes};
+pub use refit::Refitter;
 pub use report::{Kind, Label};
 pub use score::efficient_scores;
 
@@ -240,27 +242,4 @@ fn influence(
         workers,
     )?;
     Ok(scores.scores.times(&Report::new(layout, &solution.at).jacobian().times(&bread).transpose()))
-}
-
-/// Fits one model to many versions of its outcome, each starting from the fit to the first.
-pub struct Refitter<'a> {
-    model: &'a Model<'a>,
-    options: Options<'a>,
-    pub first: Fit,
-}
-
-impl<'a> Refitter<'a> {
-    pub fn new(model: &'a Model<'a>, options: Options<'a>, workers: &Workers) -> Result<Self> {
-        let options = Options { effects: false, ..options };
-        Ok(Self { model, options, first: fit(model, &options, workers)? })
-    }
-
-    pub fn fit(&self, values: &[f64], workers: &Workers) -> Result<Fit> {
-        let mut model: Model = self.model.clone();
-        model.responses[0].values = values;
-        // A boundary is stationary for any data, so it makes a poor start.
-        let start = Some(&self.first.internal)
-            .filter(|_| !self.first.singular && self.first.diverged.is_empty());
-        fit(&model, &Options { start, ..self.options }, workers)
-    }
 }

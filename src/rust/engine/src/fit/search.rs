@@ -44,19 +44,22 @@ pub fn solve(
     workers: &Workers,
 ) -> Result<Solution> {
     match batching.layout.is_gaussian() {
-        true => solve_gaussian(batching, &start, Settings::default(), options, workers),
+        true => {
+            let gaussian = Gaussian::new(batching, true, workers)?;
+            climb_gaussian(&gaussian, batching, &start, Settings::default(), options, workers)
+        }
         false => solve_by_quadrature(batching, start, options, workers),
     }
 }
 
-fn solve_gaussian(
+pub fn climb_gaussian(
+    gaussian: &Gaussian,
     batching: &Batching,
     start: &[f64],
     settings: Settings,
     options: &Options,
     workers: &Workers,
 ) -> Result<Solution> {
-    let gaussian = Gaussian::new(batching, true, workers)?;
     let start = start[batching.layout.means..].to_vec();
     let profile = |at: &[f64]| gaussian.profile(at, options.reml, workers);
     let mut optimum =
@@ -94,8 +97,10 @@ pub fn rough_estimates(
     let batching = Batching::new(layout, subjects, rough_stride(subjects), &[]);
     if layout.is_gaussian() {
         let options = Options { effects: false, ..Options::default() };
-        return Ok(solve_gaussian(&batching, &start, ROUGH, &options, workers)
-            .map_or(start, |found| found.at));
+        let found = Gaussian::new(&batching, true, workers).and_then(|gaussian| {
+            climb_gaussian(&gaussian, &batching, &start, ROUGH, &options, workers)
+        });
+        return Ok(found.map_or(start, |found| found.at));
     }
     Search::new(&batching, workers)?.approach(start)
 }

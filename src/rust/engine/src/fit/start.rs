@@ -59,7 +59,7 @@ pub fn further_starts(layout: &Layout, found: &Solution) -> Vec<Vec<f64>> {
     loadings.iter().filter(|_| doubtful).map(start).collect()
 }
 
-fn guess(layout: &Layout) -> Vec<f64> {
+pub fn guess(layout: &Layout) -> Vec<f64> {
     let (mut at, covariance) = (vec![0.0; layout.size()], &layout.covariance);
     for (r, (standard, places)) in layout.responses.iter().zip(&layout.places).enumerate() {
         let first_deviation = match covariance.error_diagonal(r) {

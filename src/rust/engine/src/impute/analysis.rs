@@ -3,7 +3,7 @@
 use numeric::{Columns, Matrix, Result, Workers};
 
 /// Imputations are analysed in runs of this many, and their covariances summed within each.
-const RUN: usize = 4;
+const RUN: usize = 2;
 
 /// What pooling needs of one fit.
 pub struct Analysis {

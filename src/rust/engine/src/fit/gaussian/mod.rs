@@ -52,8 +52,22 @@ impl<'a> Gaussian<'a> {
     /// Without `with_means`, the latent variables of discrete responses are taken as given, and
     /// the likelihood lacks its quadratic form.
     pub fn new(batching: &Batching<'a>, with_means: bool, workers: &Workers) -> Result<Self> {
+        Self::of(batching, Products::new(batching, with_means, workers)?, workers)
+    }
+
+    /// For a lone response that has other `values`, on the same rows.
+    pub fn with_outcome(
+        &self,
+        batching: &Batching<'a>,
+        batches: &[Batch],
+        values: &[f64],
+        workers: &Workers,
+    ) -> Result<Self> {
+        Self::of(batching, self.products.with_outcome(batching, batches, values, workers)?, workers)
+    }
+
+    fn of(batching: &Batching<'a>, products: Products, workers: &Workers) -> Result<Self> {
         let covariance = &batching.layout.covariance;
-        let products = Products::new(batching, with_means, workers)?;
         let first_latent = covariance.discrete_latents();
         let place = |(index, entry): (usize, &super::covariance::Entry)| {
             let g = covariance.gaussians.iter().position(|&r| r == entry.response)?;

@@ -5,6 +5,7 @@ use numeric::lanes::Lanes;
 
 /// The responses seen, out of a group whose errors are correlated. An untied response is a group
 /// of its own.
+#[derive(Clone)]
 pub struct Pattern {
     /// Places in `Covariance::gaussians`.
     pub members: Vec<usize>,

@@ -25,6 +25,7 @@ pub struct Product {
 }
 
 /// The products to form.
+#[derive(Clone)]
 pub struct Plan {
     pub patterns: Vec<Pattern>,
     /// The first column of W of each Gaussian response.
@@ -184,6 +185,44 @@ impl Products {
         let visits = (plan.fixed.len()..size).map(total).collect();
         let summaries = chunks.into_iter().flat_map(|(summaries, _)| summaries).collect();
         Ok(Self { plan, summaries, totals, visits })
+    }
+
+    /// For a lone response that has other `values`: only the products with them are formed again.
+    pub fn with_outcome(
+        &self,
+        batching: &Batching,
+        batches: &[Batch],
+        values: &[f64],
+        workers: &Workers,
+    ) -> Result<Self> {
+        let (fixed, last) = (&batching.cells[0].fixed, self.plan.columns - 1);
+        let (mut summaries, mut sums) = (self.summaries.clone(), vec![Lanes::ZERO; last + 1]);
+        for (summary, batch) in summaries.iter_mut().zip(batches) {
+            workers.check()?;
+            let mixed = self.plan.mixed.iter().zip(&mut summary.mixed);
+            let mut changed: Vec<_> = mixed.filter(|(product, _)| product.col == last).collect();
+            changed.iter_mut().for_each(|(_, sum)| **sum = Lanes::ZERO);
+            vectorised(
+                #[inline(always)]
+                || {
+                    for visit in 0..batch.cells.rows {
+                        let (y, row) =
+                            (batching.other_outcome(batch, visit, values), batch.cells.row(visit));
+                        for (product, sum) in &mut changed {
+                            **sum += row[product.cells.0] * y;
+                        }
+                        for (sum, &x) in sums.iter_mut().zip(&row[fixed.clone()]) {
+                            *sum += x * y;
+                        }
+                        sums[last] += y * y;
+                    }
+                },
+            );
+        }
+        let mut totals = self.totals.clone();
+        sums.iter().enumerate().for_each(|(col, sum)| totals[0][(last, col)] = sum.sum());
+        totals[0].mirror_lower();
+        Ok(Self { plan: self.plan.clone(), summaries, totals, visits: self.visits.clone() })
     }
 
     /// Fewer summaries with the same likelihood, or `None` if no design repeats. Among subjects of

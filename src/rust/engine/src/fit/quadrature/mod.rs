@@ -84,8 +84,7 @@ struct Pass<T> {
 
 impl<'a> Quadrature<'a> {
     pub fn new(batching: &Batching<'a>, workers: &Workers) -> Result<Self> {
-        let batches =
-            workers.map(batching.count(), batching.cost(), |index| Ok(batching.batch(index)))?;
+        let batches = batching.all(workers)?;
         Ok(Self {
             layout: batching.layout,
             slots: Slots::new(batching),
