@@ -75,7 +75,7 @@ impl Quadrature<'_> {
         (total.probability, total.log) = (Lanes::ZERO, Lanes::splat(f64::MIN));
         let (mut chosen, mut more) = (Lanes::ZERO, true);
         while more {
-            part.complete_as(given, latents, completions, Order::Value);
+            integrand.complete(row, part, latents, completions, Order::Value);
             let (_, weight) = total.add_density(part);
             let candidate = if outcome.response.is_gaussian() {
                 self.conditional_mean(part, errors)

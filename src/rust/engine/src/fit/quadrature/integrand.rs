@@ -164,34 +164,80 @@ impl<'a> Integrand<'a> {
         let (rows, Scratch { visits, part }) = (self.batch.cells.rows, scratch);
         let (visits, free) =
             (&mut visits[..rows], exact.map_or(latents.len(), |exact| exact.first));
-        for (row, visit) in visits.iter_mut().enumerate().filter(|(row, _)| self.has_unknowns[*row])
-        {
-            vectorised(
-                #[inline(always)]
-                || visit.sum_over_unknowns(self.given(row), latents, part, order),
-            );
-        }
         vectorised(
             #[inline(always)]
             || {
-                for row in (0..rows).filter(|&row| !self.has_unknowns[row]) {
-                    visits[row].forward(self.given(row), &latents[..free], None, order);
+                for row in (0..rows).filter(|&row| self.has_unknowns[row]) {
+                    let complete = |part: &mut Visit, completions: &mut Completions| {
+                        self.complete(row, part, latents, completions, order)
+                    };
+                    visits[row].sum_over_unknowns(complete, part, order);
                 }
+                self.forward(0, visits, &latents[..free], None, order);
                 if let Some(exact) = exact {
                     self.move_to_conditional_mode(exact, latents, visits);
                 }
+                self.finish(0, visits, false, order);
                 let (mut log, mut product) =
                     (self.constant - dot(latents, latents) * 0.5, Lanes::ONE);
-                for (row, visit) in visits.iter_mut().enumerate() {
-                    if !self.has_unknowns[row] {
-                        visit.finish(self.given(row), order);
-                    }
+                for (row, visit) in visits.iter().enumerate() {
                     (log, product) = (log + visit.log, product * visit.probability);
                     if (row + 1) % PRODUCT_LENGTH == 0 || row + 1 == rows {
                         (log, product) = (log + product.ln(), Lanes::ONE);
                     }
                 }
                 log
+            },
+        )
+    }
+
+    /// Both sweeps of one visit, with its unknown values as the `completions` now have them.
+    pub fn complete(
+        &self,
+        row: usize,
+        visit: &mut Visit,
+        latents: &[Lanes],
+        completions: &mut Completions,
+        order: Order,
+    ) {
+        self.forward(row, std::slice::from_mut(visit), latents, Some(completions), order);
+        self.finish(row, std::slice::from_mut(visit), true, order);
+    }
+
+    // The two sweeps of the visits from `first` on, less those whose unknown values have not been
+    // completed. They are much of the library's size, so each is compiled once.
+
+    #[inline(never)]
+    fn forward(
+        &self,
+        first: usize,
+        visits: &mut [Visit],
+        latents: &[Lanes],
+        mut completions: Option<&mut Completions>,
+        order: Order,
+    ) {
+        vectorised(
+            #[inline(always)]
+            || {
+                for (row, visit) in (first..).zip(visits) {
+                    if completions.is_some() || !self.has_unknowns[row] {
+                        visit.forward(self.given(row), latents, completions.as_deref_mut(), order);
+                    }
+                }
+            },
+        )
+    }
+
+    #[inline(never)]
+    fn finish(&self, first: usize, visits: &mut [Visit], completed: bool, order: Order) {
+        vectorised(
+            #[inline(always)]
+            || {
+                for (row, visit) in (first..).zip(visits) {
+                    if completed || !self.has_unknowns[row] {
+                        visit.finish(self.given(row), order);
+                    }
+                }
             },
         )
     }

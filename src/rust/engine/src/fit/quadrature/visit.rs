@@ -9,7 +9,7 @@ use super::slots::{Block, Slots};
 use crate::family::Family;
 use crate::fit::gaussian::kernel::half;
 use numeric::lane_matrix::LaneMatrix;
-use numeric::lanes::{Lanes, vectorised};
+use numeric::lanes::Lanes;
 use numeric::sum;
 
 /// A count is summed to this many standard deviations from its mean, and ten values more above;
@@ -296,31 +296,12 @@ impl Visit {
         }
     }
 
-    /// Both sweeps, for the current one of the `completions`.
-    #[inline(never)]
-    pub fn complete_as(
-        &mut self,
-        given: Given,
-        latents: &[Lanes],
-        completions: &mut Completions,
-        order: Order,
-    ) {
-        vectorised(
-            #[inline(always)]
-            || {
-                self.forward(given, latents, Some(completions), order);
-                self.finish(given, order);
-            },
-        )
-    }
-
-    /// Makes this the sum of the densities of all completions, each of which passes through `part`.
+    /// Makes this the sum of the densities of all completions, which `complete` puts in `part`.
     /// The log of a sum has gradient E g and Hessian E(H + g g') - E g E g'.
     #[inline(always)]
     pub fn sum_over_unknowns(
         &mut self,
-        given: Given,
-        latents: &[Lanes],
+        complete: impl Fn(&mut Visit, &mut Completions),
         part: &mut (Visit, Completions),
         order: Order,
     ) {
@@ -333,7 +314,7 @@ impl Visit {
         self.hessian.values[..curved * curved].fill(Lanes::ZERO);
         let mut more = true;
         while more {
-            part.complete_as(given, latents, completions, order);
+            complete(part, completions);
             let (old, new) = self.add_density(part);
             for (mean, centred) in self.centred.iter_mut().zip(&part.centred) {
                 mean.value = mean.value * old + centred.value * new;
