@@ -86,7 +86,9 @@ impl Parametrisation {
         let within = match within {
             Within::CompoundSymmetry if size > 1 => Shape::CompoundSymmetry { size },
             Within::Autoregressive if size > 1 => Shape::Autoregressive { visits },
-            _ => Shape::free(&over_visits, 1),
+            Within::Unstructured | Within::CompoundSymmetry | Within::Autoregressive => {
+                Shape::free(&over_visits, 1)
+            }
         };
         Self { between: Shape::free(&between, 0), within }
     }
