@@ -13,6 +13,7 @@ use super::weights::Weights;
 use super::{pick, row_squares};
 use crate::family::Family;
 use crate::gee::mean_slope_variance;
+use crate::panel::Column;
 use crate::regression::{Ending, Fit, Options, Penalty, Regression};
 use numeric::basis::Basis;
 use numeric::{Failure, Matrix, Result, Workers};
@@ -23,6 +24,8 @@ const FEWEST_PASSES: usize = 80;
 /// With fewer passes than this for each coefficient, a regression is shrunk.
 const PASSES_PER_COEFFICIENT: usize = 5;
 const SHRINKAGE: Penalty = Penalty::Ridge { slopes: 2.0, intercepts: 0.5 };
+/// No sound prediction lies this many times the outcomes' range outside it.
+const RUNAWAY: f64 = 1000.0;
 /// Each pair of an outcome and an earlier gate takes 32 bytes.
 const MOST_PAIRS: usize = 50_000_000;
 
@@ -61,7 +64,7 @@ pub struct Augmentation<'a> {
 }
 
 impl<'a> Augmentation<'a> {
-    /// Refuses with "too_many_pairs".
+    /// Refuses with "too_many_pairs" or "runaway".
     pub fn new(
         problem: &'a Problem,
         weights: &'a Weights,
@@ -100,7 +103,15 @@ impl<'a> Augmentation<'a> {
             })?;
             by_visit.retain(|rows| !rows.is_empty());
         }
-        Ok(this)
+        if this.has_run_away(model.values) { Err(Failure::because("runaway")) } else { Ok(this) }
+    }
+
+    /// Each regression takes the last one's predictions as data, so a long chain on few subjects
+    /// can multiply their errors without bound.
+    fn has_run_away(&self, outcomes: &[f64]) -> bool {
+        let [low, high] = Column::Reals(outcomes).range();
+        let [least, most] = Column::Reals(&self.responses).range();
+        (low - least).max(most - high) > RUNAWAY * (high - low)
     }
 
     /// The hurdles among `rows`, and how many of them were passed.

@@ -104,11 +104,15 @@ impl Fit {
 
     /// How many columns from `first` on were kept, and b' C^-1 b for their coefficients b, with C
     /// their part of `covariance`. In a Gaussian model that is the sum of squares they explain.
+    /// For a model with one predictor, no cuts and nothing held.
     pub fn wald(&self, first: usize) -> (usize, f64) {
-        let tested: Vec<usize> = self.kept.iter().copied().filter(|&j| j >= first).collect();
+        let before = self.kept.partition_point(|&j| j < first);
+        let (tested, own) = (&self.kept[before..], Vec::from_iter(before..self.kept.len()));
         let estimates: Vec<f64> = tested.iter().map(|&j| self.coefficients[j]).collect();
-        let factor = self.covariance().select(&tested, &tested).cholesky();
-        (tested.len(), factor.map_or(f64::NAN, |factor| dot(&estimates, &factor.solve(&estimates))))
+        // `root` is upper triangular, so its last block is a root of C; forming C would lose digits.
+        let inverse = self.root.select(tested, &own).transpose().lower_inverse().transpose();
+        let whitened = inverse.apply(&estimates);
+        (tested.len(), dot(&whitened, &whitened))
     }
 
     /// The rows of `root` for the `kept` columns, in a model with one predictor and no cuts.
