@@ -97,7 +97,7 @@ running_history <- function(values, panel) {
   kept <- c(0, values[seen] - mean(values[seen]))
   # Places in `kept`: of the latest value, and of the last one of the subjects before.
   latest <- cumsum(seen) + 1L
-  start <- rep.int((latest - seen)[cumsum(panel$sizes) - panel$sizes + 1L], panel$sizes)
+  start <- rep.int((latest - seen)[first_rows(panel)], panel$sizes)
   last <- pmax(latest - 1L, start)
   sums <- cumsum(kept)
   means <- (sums[last] - sums[start]) / pmax(last - start, 1L)

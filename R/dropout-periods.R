@@ -49,11 +49,3 @@ visit_periods <- function(panel, periods = time_periods(panel)) {
 find_ranks <- function(values, ranks) {
   engine("find_ranks", list(values = values, ranks = as.integer(ranks)))
 }
-
-#' Codes from one as a factor, for `split()`; `factor()` would go by way of text
-#' @param codes Integer vector.
-#' @param count Integer: the number of levels.
-#' @noRd
-as_codes <- function(codes, count) {
-  structure(codes, levels = as.character(seq_len(count)), class = "factor")
-}

@@ -51,21 +51,6 @@ intercepts_are_identified <- function(first, second, same_visit, panel) {
   pairs > (same_visit != "kept") * same && (same_visit != "free" || same > 0L)
 }
 
-#' How often each subject has a response
-#' @param response List with `values`.
-#' @inheritParams is_identified
-#' @noRd
-seen_counts <- function(response, panel) {
-  panel$sizes - tabulate(panel$subject[which(is.na(response$values))], length(panel$sizes))
-}
-
-#' The number of rows that have both of two responses
-#' @param first,second Lists with `values`.
-#' @noRd
-seen_together <- function(first, second) {
-  length(first$values) - sum(is.na(first$values + second$values))
-}
-
 #' The cross-product matrix of the regression of pairs on the free covariance parameters
 #' @inheritParams intercepts_are_identified
 #' @param subject Integer vector: each row's subject.

@@ -79,25 +79,3 @@ against_sequence <- function(panel) {
     paste(quoted(names(which(incomplete))), if (sum(incomplete) > 1L) "are" else "is", "incomplete")
   }
 }
-
-#' Which rows come after their subject's last observed outcome
-#' @inheritParams choose_route
-#' @noRd
-after_dropout <- function(panel) {
-  seen <- which(!is.na(panel$outcome$values))
-  last <- replace(integer(length(panel$sizes)), panel$subject[seen], seen)
-  seq_along(panel$subject) > last[panel$subject]
-}
-
-#' Each subject's first row
-#' @inheritParams choose_route
-#' @noRd
-first_rows <- function(panel) cumsum(panel$sizes) - panel$sizes + 1L
-
-#' The number of subjects in whom a response was seen, at each visit
-#' @param response List from [new_response()].
-#' @inheritParams choose_route
-#' @noRd
-seen_by_visit <- function(response, panel) {
-  tabulate(panel$visit[!is.na(response$values)], length(panel$schedule))
-}

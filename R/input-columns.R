@@ -250,18 +250,3 @@ are <- function(items, test) {
   for (at in seq_along(items)) passed[at] <- test(items[[at]])
   passed
 }
-
-#' Some rows of a column
-#' @param column Vector, matrix or `NULL`.
-#' @param rows Integer vector; `NA` gives a missing value.
-#' @noRd
-take_rows <- function(column, rows) {
-  if (is.matrix(column)) column[rows, , drop = FALSE] else column[rows]
-}
-
-#' Which rows of a column are missing
-#' @inheritParams take_rows
-#' @noRd
-missing_rows <- function(column) {
-  if (is.matrix(column)) rowSums(is.na(column)) > 0 else is.na(column)
-}

@@ -52,7 +52,7 @@ missed_visits <- function(panel) {
 describe_rows <- function(panel) {
   left_out <- panel$accounting$left_out
   lost <- panel$accounting$subjects - length(panel$sizes)
-  unseen <- sum(tabulate(panel$subject[!is.na(panel$outcome$values)], length(panel$sizes)) == 0L)
+  unseen <- sum(seen_counts(panel$outcome, panel) == 0L)
   paste0(
     "Data: ", counted(length(panel$sizes), "subject"),
     if (unseen > 0L) paste0(" (", counted(unseen, "has", "have"), " no outcome)"),

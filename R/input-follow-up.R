@@ -66,13 +66,3 @@ per_subject <- function(values, panel, name) {
   }
   result
 }
-
-#' For each group, its first row with a value (`NA` if it has none)
-#' @param values Vector or matrix.
-#' @param group Integer vector: each row's group.
-#' @param groups Integer: their number.
-#' @noRd
-first_known <- function(values, group, groups) {
-  known <- rev(which(!missing_rows(values)))
-  replace(rep(NA_integer_, groups), group[known], known)
-}

@@ -101,14 +101,6 @@ includes_effects <- function(form) {
   !none
 }
 
-#' Values on a panel's rows, put on the rows of the user's data
-#' @param values Vector or matrix.
-#' @param panel List from `new_panel()`.
-#' @noRd
-in_user_order <- function(values, panel) {
-  take_rows(values, match(seq_len(panel$accounting$rows), panel$row))
-}
-
 #' A modelled response with its designs on new rows
 #' @inheritParams response_index
 #' @param which Integer: the response's place.

@@ -95,9 +95,8 @@ row_groups <- function(panel, by) {
 #' @noRd
 missing_patterns <- function(panel) {
   marks <- rawToChar(charToRaw("o.")[is.na(panel$outcome$values) + 1L])
-  last <- cumsum(panel$sizes)
-  first <- last - panel$sizes + 1L
-  patterns <- substring(marks, first, last)
+  first <- first_rows(panel)
+  patterns <- substring(marks, first, cumsum(panel$sizes))
   if (!is.null(panel$visit)) patterns <- paste0(strrep("-", panel$visit[first] - 1L), patterns)
   pattern <- unique(patterns)
   subjects <- tabulate(match(patterns, pattern))
@@ -119,13 +118,12 @@ missing_by_visit <- function(panel, periods, by) {
   cell <- (as.integer(group) - 1L) * visits + periods$index
   count <- function(rows) tabulate(cell[rows], nlevels(group) * visits)
   seen <- !is.na(panel$outcome$values)
-  last_seen <- replace(integer(length(panel$sizes)), panel$subject[seen], which(seen))
   as_table(list(
     group = gl(nlevels(group), visits, labels = levels(group)),
     visit = gl(visits, 1L, nlevels(group) * visits, periods$label),
     time = rep(periods$time, nlevels(group)),
     expected = count(TRUE), observed = count(seen), missing = count(!seen),
-    dropped_out = count(seq_along(seen) > last_seen[panel$subject])
+    dropped_out = count(after_dropout(panel, which(seen)))
   ))
 }
 

@@ -13,7 +13,7 @@
 new_timetable <- function(panel, names, measured = character()) {
   names <- intersect(c(panel$time_name, names), names(panel$data))
   measured <- setdiff(intersect(measured, names(panel$data)), c(panel$time_name, panel$covariates))
-  first <- cumsum(panel$sizes) - panel$sizes + 1L
+  first <- first_rows(panel)
   subjects <- length(first)
   timetable <- list(table = list(), slopes = list(), curves = list(), unknown = measured)
   for (name in setdiff(names, measured)) {
@@ -97,19 +97,4 @@ timetable_at <- function(timetable, subject, time) {
     }
   }
   as_table(columns, length(time))
-}
-
-#' Number the distinct rows of some columns, in the order in which they first appear
-#' @param columns List of vectors or matrices.
-#' @param rows Integer: their length.
-#' @noRd
-distinct_rows <- function(columns, rows) {
-  group <- rep(1L, rows)
-  for (column in columns) {
-    for (values in if (is.matrix(column)) asplit(column, 2L) else list(unclass(column))) {
-      key <- group + as.double(rows) * match(values, values)
-      group <- match(key, unique(key))
-    }
-  }
-  group
 }
