@@ -126,15 +126,6 @@ time_scales <- function(panel) {
   c(panel$time_name, others[vapply(.subset(panel$data, others), measures_time, NA)])
 }
 
-#' Each term of a model as the list of its variables; offsets are not terms
-#' @param terms A `terms` object.
-#' @noRd
-term_variables <- function(terms) {
-  variables <- as.list(attr(terms, "variables"))[-1L]
-  factors <- attr(terms, "factors")
-  lapply(seq_along(attr(terms, "term.labels")), function(term) variables[factors[, term] > 0L])
-}
-
 #' Flexible time, and its product with whatever time is multiplied by in `terms`
 #' @param terms List from `term_variables()`.
 #' @param name String: the column of flexible time.
@@ -146,14 +137,6 @@ flexible_terms <- function(terms, name, scales) {
     if (any(timed)) variables[!timed] else list()
   })
   lapply(unique(c(list(list()), partners)), function(others) c(list(as.name(name)), others))
-}
-
-#' `a + b + c` or `a:b:c`
-#' @param operator String.
-#' @param parts List of language objects.
-#' @noRd
-join_calls <- function(operator, parts) {
-  Reduce(function(left, right) call(operator, left, right), parts)
 }
 
 #' Labels without the backticks that R puts around the name of flexible time

@@ -90,6 +90,14 @@ join_terms <- function(operator, left, right) {
   if (operator == "+") right else call("-", right)
 }
 
+#' `a + b + c` or `a:b:c`
+#' @param operator String.
+#' @param parts List of language objects.
+#' @noRd
+join_calls <- function(operator, parts) {
+  Reduce(function(left, right) call(operator, left, right), parts)
+}
+
 #' The column after the bar of a random term
 #' @param bar Call to `|` or `||`.
 #' @noRd
@@ -120,11 +128,7 @@ independent_blocks <- function(bar) {
     return(list(bar[[2L]]))
   }
   terms <- terms_of(bar[[2L]], emptyenv())
-  variables <- as.list(attr(terms, "variables"))[-1L]
-  slopes <- lapply(seq_along(attr(terms, "term.labels")), function(term) {
-    parts <- variables[attr(terms, "factors")[, term] > 0L]
-    call("+", 0, Reduce(function(left, right) call(":", left, right), parts))
-  })
+  slopes <- lapply(term_variables(terms), function(parts) call("+", 0, join_calls(":", parts)))
   c(if (attr(terms, "intercept") == 1L) list(1), slopes)
 }
 
@@ -145,6 +149,15 @@ terms_of <- function(right, env) {
   withCallingHandlers(terms.formula(formula_of(right, env)), error = function(failure) {
     abort("`", deparse1(right), "` is not a valid model: ", conditionMessage(failure), ".")
   })
+}
+
+#' Each term of a model as the list of its variables; offsets are not terms
+#' @param terms A `terms` object.
+#' @noRd
+term_variables <- function(terms) {
+  variables <- as.list(attr(terms, "variables"))[-1L]
+  factors <- attr(terms, "factors")
+  lapply(seq_along(attr(terms, "term.labels")), function(term) variables[factors[, term] > 0L])
 }
 
 #' How an expression is named in results: a column by its name, a call by its code
