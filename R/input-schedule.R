@@ -70,8 +70,8 @@ planned_times <- function(panel, schedule) {
     abort("`schedule` must hold the planned values of `", panel$time_name, "`, each once.")
   }
   sorted <- sort(times)
-  visit <- findInterval(panel$time, c(-Inf, sorted[-1L] - diff(sorted) / 2))
-  off <- which(abs(panel$time - sorted[visit]) > time_tolerance * diff(range(sorted)))
+  visits <- snap_to_grid(panel$time, sorted)
+  off <- visits$off
   if (length(off)) {
     abort(
       "`", panel$time_name, "` is ", time_label(panel, off[1L]), in_row(panel$row[off[1L]]),
@@ -79,7 +79,19 @@ planned_times <- function(panel, schedule) {
       "`schedule`, move the row to a planned visit, or use `schedule = FALSE` for irregular times."
     )
   }
-  list(schedule = sorted, visit = visit, planned = schedule[order(times)])
+  list(schedule = sorted, visit = visits$at, planned = schedule[order(times)])
+}
+
+#' Snap values to the nearest times of a grid
+#' @param values Numeric vector.
+#' @param times Sorted numeric vector: the grid.
+#' @param slack Number: how far from its time a value may lie.
+#' @return A list: each value's position `at`, and which values are `off` the grid. A missing value
+#'   has no position, and is not off.
+#' @noRd
+snap_to_grid <- function(values, times, slack = time_tolerance * diff(range(times))) {
+  at <- findInterval(values, c(-Inf, times[-1L] - diff(times) / 2))
+  list(at = at, off = which(abs(values - times[at]) > slack))
 }
 
 #' @inheritParams with_schedule

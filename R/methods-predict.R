@@ -135,16 +135,15 @@ clock_on_new_data <- function(clock, newdata, panel) {
   if (is.null(clock$schedule)) {
     return(clock_column(clock, time, NULL))
   }
-  slack <- time_tolerance * diff(range(clock$schedule))
-  visit <- pmax(findInterval(time, clock$schedule - slack), 1L)
-  between <- which(abs(time - clock$schedule[visit]) > slack)
+  visits <- snap_to_grid(time, clock$schedule)
+  between <- visits$off
   if (length(between)) {
     abort(
       "The auxiliary has a mean for each scheduled visit, but `", name, "` is ",
       format_values(column[between[1L]]), in_row(between[1L]), " of `newdata`."
     )
   }
-  clock_column(clock, time, visit)
+  clock_column(clock, time, visits$at)
 }
 
 #' The estimated effects of each row's subject, a column for each own effect

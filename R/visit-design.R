@@ -283,18 +283,14 @@ visit_scenario <- function(design, process, profiles, cells = visit_cells(design
 #' @inheritParams visit_cells
 #' @noRd
 scheduled_flags <- function(process, times) {
-  at <- grid_position(as.double(process$scheduled), times)
-  if (anyNA(at)) {
-    abort("The scheduled visit at ", process$scheduled[is.na(at)][1L], " is not one of `times`.")
+  visits <- snap_to_grid(as.double(process$scheduled), times, rounding_slack(times))
+  if (length(visits$off)) {
+    abort("The scheduled visit at ", process$scheduled[visits$off[1L]], " is not one of `times`.")
   }
-  tabulate(at, length(times))
+  tabulate(visits$at, length(times))
 }
 
-#' The position of each value in a grid, to within rounding; `NA` if it is off the grid
-#' @param values Numeric vector.
-#' @param times Sorted numeric vector.
+#' How far a rounded time may lie from a possible visit: 1% of the shortest step
+#' @param times Sorted numeric vector: the possible visits.
 #' @noRd
-grid_position <- function(values, times) {
-  at <- findInterval(values, c(-Inf, times[-1L] - diff(times) / 2))
-  replace(at, abs(values - times[at]) > 0.01 * min(diff(times)), NA)
-}
+rounding_slack <- function(times) 0.01 * min(diff(times))

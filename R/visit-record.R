@@ -65,16 +65,16 @@ scheduled_visits <- function(panel, name, row) {
 #' @param record List: a record under construction.
 #' @noRd
 times_on_grid <- function(record) {
-  at <- grid_position(record$time, record$times)
-  if (anyNA(at)) {
+  visits <- snap_to_grid(record$time, record$times, rounding_slack(record$times))
+  if (length(visits$off)) {
     panel <- record$panel
-    row <- record$row[which.max(is.na(at))]
+    row <- record$row[visits$off[1L]]
     abort(
       "`", panel$time_name, "` is ", time_label(panel, row), in_row(panel$row[row]), ", which is ",
       "not in `times`. List every possible visit, or leave `times` out for continuous time."
     )
   }
-  record$times[at]
+  record$times[visits$at]
 }
 
 #' @inheritParams times_on_grid
