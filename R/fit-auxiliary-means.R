@@ -44,7 +44,7 @@ is_spanned_by_clock <- function(variables, terms, name) {
 #' @noRd
 has_mean_per_visit <- function(terms, panel) {
   name <- panel$time_name
-  varying <- panel$covariates[panel$varies[panel$covariates]]
+  varying <- varying_covariates(panel)
   if (!identical(varying, name) || is.null(panel$schedule)) {
     return(FALSE)
   }
@@ -62,7 +62,7 @@ has_mean_per_visit <- function(terms, panel) {
 #' @noRd
 new_clock <- function(auxiliary, panel) {
   if (is.null(panel$time)) {
-    varying <- .subset(panel$data, panel$covariates[panel$varies[panel$covariates]])
+    varying <- .subset(panel$data, varying_covariates(panel))
     if (any(vapply(varying, is_quantity, NA))) require_time(panel, "model the auxiliary's trend")
     return(NULL)
   }
@@ -113,7 +113,7 @@ clock_column <- function(clock, time, visit) {
 #' @inheritParams with_flexible_means
 #' @noRd
 time_scales <- function(panel) {
-  others <- setdiff(panel$covariates[panel$varies[panel$covariates]], panel$time_name)
+  others <- setdiff(varying_covariates(panel), panel$time_name)
   if (length(others) == 0L) {
     return(panel$time_name)
   }

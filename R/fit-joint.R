@@ -115,7 +115,7 @@ fit_joint_panel <- function(panel, association = "full", within = NULL, reml = F
     abort("`within` applies only to `association = \"kronecker\"`.")
   }
   if (association %in% marginal_associations) {
-    check_marginal(panel, c(list(panel$outcome), panel$auxiliaries), association)
+    check_marginal(panel, panel_responses(panel), association)
     auxiliaries <- lapply(unname(panel$auxiliaries), with_flexible_means, panel)
     responses <- c(list(panel$outcome), auxiliaries)
     return(fit_marginal_panel(panel, responses, association, within, reml, se, call))

@@ -53,7 +53,7 @@ flagged_table <- function(fit) {
   panel <- fit$panel
   table <- long_table(panel, fit$data)
   rows <- long_rows(panel, fit$data)
-  responses <- c(list(panel$outcome), panel$auxiliaries)
+  responses <- panel_responses(panel)
   for (at in seq_along(fit$imputed)) {
     response <- responses[[at]]
     imputed <- rows[response_cells(fit, at, integer())$rows]
@@ -95,7 +95,7 @@ response_cells <- function(fit, at, numbers) {
 #' @noRd
 imputed_columns <- function(fit, table, numbers) {
   rows <- long_rows(fit$panel, fit$data)
-  responses <- c(list(fit$panel$outcome), fit$panel$auxiliaries)
+  responses <- panel_responses(fit$panel)
   columns <- lapply(seq_along(fit$imputed), function(at) {
     response <- responses[[at]]
     cells <- response_cells(fit, at, numbers)

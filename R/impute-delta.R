@@ -69,7 +69,7 @@ delta_by_row <- function(delta, panel, data) {
 #' @noRd
 delta_by_level <- function(delta, panel) {
   check_number(unname(delta), "delta", size = length(delta))
-  columns <- .subset(panel$data, panel$covariates[!panel$varies[panel$covariates]])
+  columns <- .subset(panel$data, baseline_covariates(panel))
   labels <- lapply(Filter(Negate(is.matrix), columns), format_values)
   owners <- Filter(function(values) all(names(delta) %in% values), labels)
   if (length(owners) != 1L || anyDuplicated(names(delta))) {

@@ -39,7 +39,7 @@ auxiliary_series <- function(auxiliary, panel) {
 #' @inheritParams choose_route
 #' @noRd
 regression_job <- function(panel) {
-  responses <- unname(c(list(panel$outcome), panel$auxiliaries))
+  responses <- unname(panel_responses(panel))
   designs <- lapply(responses, function(response) {
     cbind(response[["x"]], response[["offset"]], response[["z"]])
   })

@@ -54,10 +54,10 @@ imputation_problems <- function(imputer, drawn, panel) {
         "effect was drawn from a prior about zero. Consider merging categories."
       )
     },
-    if (imputer$name == "propensity" && !all(panel$varies[panel$covariates])) {
+    if (imputer$name == "propensity" && length(baseline_covariates(panel))) {
       paste0(
         "The propensity score method does not keep the outcome's relation to ",
-        quoted(panel$covariates[!panel$varies[panel$covariates]]), ", and biases such ",
+        quoted(baseline_covariates(panel)), ", and biases such ",
         "coefficients. The default method keeps it."
       )
     }

@@ -122,7 +122,7 @@ planned_grid <- function(panel) {
 #' @param added Integer vector: the added rows.
 #' @noRd
 fill_added_rows <- function(panel, given, added) {
-  responses <- c(list(panel$outcome), panel$auxiliaries)
+  responses <- panel_responses(panel)
   measured <- unlist(lapply(responses, function(response) all.vars(response$expression)))
   columns <- unclass(panel$data)
   for (name in setdiff(names(columns), c(setdiff(measured, panel$covariates), panel$id_name))) {

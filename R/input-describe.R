@@ -148,7 +148,7 @@ describe_cohort <- function(panel, cohort) {
 #' @noRd
 describe_columns <- function(panel) {
   labelled <- setdiff(panel$accounting$labelled, panel$id_name)
-  responses <- c(list(panel$outcome), panel$auxiliaries)
+  responses <- panel_responses(panel)
   categorical <- unlist(lapply(responses, function(response) {
     c(if (length(response$levels)) response$name, names(response$recipe$fixed$xlevels))
   }))

@@ -49,6 +49,21 @@ new_panel <- function(formula, data, auxiliary = NULL, family = NULL, auxiliary_
   panel
 }
 
+#' The names of the covariates that change within a subject
+#' @param panel List with `covariates` and `varies`.
+#' @noRd
+varying_covariates <- function(panel) panel$covariates[panel$varies[panel$covariates]]
+
+#' The names of the covariates that are constant within every subject
+#' @inheritParams varying_covariates
+#' @noRd
+baseline_covariates <- function(panel) panel$covariates[!panel$varies[panel$covariates]]
+
+#' The outcome and then the auxiliaries, as a list
+#' @param panel List from [new_panel()].
+#' @noRd
+panel_responses <- function(panel) c(list(panel$outcome), panel$auxiliaries)
+
 #' The cleaned columns, in the user's order and without the empty rows
 #' @inheritParams new_panel
 #' @param request List from [panel_request()], with the `families` that were given.

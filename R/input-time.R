@@ -193,7 +193,7 @@ times_of_labels <- function(values, known, panel, name) {
 #' @param panel List with `data`, `covariates` and `varies`.
 #' @noRd
 infer_time <- function(panel) {
-  varying <- .subset(panel$data, panel$covariates[panel$varies[panel$covariates]])
+  varying <- .subset(panel$data, varying_covariates(panel))
   numeric <- are(varying, is_quantity)
   if (sum(numeric) == 1L) {
     return(names(varying)[numeric])
