@@ -87,7 +87,7 @@ previous_columns <- function(record) {
 describe_visit_weights <- function(weights) {
   paste0(
     "The weights run from ", signif(min(weights), 3L), " to ", signif(max(weights), 3L), "; the ",
-    counted(length(weights), "visit"), " count as ", round(sum(weights)^2 / sum(weights^2)), "."
+    counted(length(weights), "visit"), " count as ", round(effective_size(weights)), "."
   )
 }
 
@@ -98,7 +98,7 @@ weighting_problems <- function(fit) {
   weights <- fit$weights
   c(
     if (!fit$converged) "The weighted fit did not converge, or is separated: do not use it.",
-    if (sum(weights)^2 / sum(weights^2) < 0.2 * length(weights)) {
+    if (effective_size(weights) < 0.2 * length(weights)) {
       paste(
         "A few visits dominate, so the estimates and their standard errors are unreliable.",
         describe_visit_weights(weights)
