@@ -96,7 +96,7 @@ print.auxlong_check <- function(x, ...) {
   }
   if (nrow(x$richer) > 0L) {
     richer <- x$richer
-    richer$p.value <- format.pval(richer$p.value, 2L, 1e-4, scientific = FALSE)
+    richer$p.value <- format_p_values(richer$p.value, absent = "NA", alike = TRUE)
     show("Against a richer model (shift: of the coefficients, in standard errors)", richer, NULL)
   } else {
     say("No richer model could be fitted to this design.")

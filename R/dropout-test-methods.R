@@ -42,7 +42,7 @@ print.summary.auxlong_amar <- function(x, digits = 4L, ...) {
 print_test_table <- function(heading, table, digits) {
   cat("\n", heading, ":\n", sep = "")
   table$statistic <- round(table$statistic, 2L)
-  table$p.value <- vapply(table$p.value, format.pval, "", 2L, 1e-4, "", scientific = FALSE)
+  table$p.value <- format_p_values(table$p.value)
   print(table, digits = digits, row.names = FALSE)
 }
 

@@ -148,12 +148,22 @@ print_coefficients <- function(table, digits = 4L, level = 0.95) {
     numbers(table$estimate), numbers(table$std.error),
     paste0("(", numbers(table$conf.low), ", ", numbers(table$conf.high), ")"),
     formatC(table$df, format = "f", digits = 1L),
-    vapply(table$p.value, format.pval, "", 2L, eps = 1e-4, na.form = "", scientific = FALSE)
+    format_p_values(table$p.value)
   )
   headings <- c("Estimate", "Std. error", paste0(100 * level, "% interval"), "df", "p-value")
   dimnames(shown) <- list(table$term, headings)
   shown <- shown[, c(1:3, if (any(is.finite(table$df))) 4L, 5L), drop = FALSE]
   print(shown, quote = FALSE, right = TRUE, width = max(getOption("width"), 120L))
+}
+
+#' P-values as text, to two significant digits and down to 0.0001
+#' @param p Numeric vector.
+#' @param absent String: stands for `NA`.
+#' @param alike Logical: give all the same number of decimals?
+#' @noRd
+format_p_values <- function(p, absent = "", alike = FALSE) {
+  as_text <- function(p) format.pval(p, 2L, 1e-4, absent, scientific = FALSE)
+  if (alike) as_text(p) else vapply(p, as_text, "")
 }
 
 #' Numbers rounded alike, to the precision that the smallest standard error deserves

@@ -4,7 +4,6 @@
 #' @param ... Not used.
 #' @export
 print.visit_test <- function(x, digits = 4L, ...) {
-  p_values <- function(p) vapply(p, format.pval, "", digits = 2L, eps = 1e-4, scientific = FALSE)
   say(x$method)
   for (problem in x$problems) say("WARNING: ", problem)
   for (line in c(paste("Model:", x$data.name), x$description)) say(line)
@@ -12,7 +11,7 @@ print.visit_test <- function(x, digits = 4L, ...) {
   shown <- cbind(
     z = ifelse(is.na(table$z), "", sprintf("%.2f", table$z)),
     Statistic = sprintf("%.2f", table$statistic), df = table$df,
-    `p-value` = p_values(table$p.value)
+    `p-value` = format_p_values(table$p.value, absent = "NA")
   )
   rownames(shown) <- table$term
   cat("\nDependence of the visits on:\n")
