@@ -54,7 +54,7 @@ compare_methods <- function(formula, data, auxiliary = NULL, family = NULL, auxi
                             id = NULL, time = NULL, schedule = NULL, follow_up = NULL,
                             contrast = NULL, covariance = NULL, association = NULL, m = NULL,
                             nodes = NULL, level = 0.95, fits = NULL) {
-  check_number(level, "level", 1e-6, 1 - 1e-12)
+  check_level(level)
   if (!is.null(fits)) {
     if (!missing(formula) || !missing(data)) abort("Give either `fits`, or `formula` and `data`.")
     return(new_comparison(check_fits(fits), contrast, level))

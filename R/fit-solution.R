@@ -21,7 +21,7 @@ is_gaussian <- function(responses) vapply(responses, `[[`, "", "family") == "gau
 #' @param influence Logical: is the sandwich wanted?
 #' @noRd
 mixed_job <- function(panel, responses, reml = FALSE, nodes = NULL, influence = FALSE) {
-  if (!is.null(nodes)) check_number(nodes, "nodes", 5, 200, whole = TRUE)
+  check_nodes(nodes)
   parts <- lapply(responses, function(response) {
     if (check_flag(reml, "reml") && response$family != "gaussian") {
       abort("REML needs Gaussian responses, but `", response$name, "` is not. Use `reml = FALSE`.")

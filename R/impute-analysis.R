@@ -16,7 +16,7 @@ analysis_model <- function(covariance = NULL, correlation = NULL, reml = NULL, n
       check_choice(correlation, "correlation", working_correlations)
     },
     reml = if (!is.null(reml)) check_flag(reml, "reml"),
-    nodes = if (!is.null(nodes)) check_number(nodes, "nodes", 5, 200, whole = TRUE)
+    nodes = check_nodes(nodes)
   )
 }
 

@@ -27,6 +27,16 @@ check_number <- function(value, name, lower = -Inf, upper = Inf, whole = FALSE, 
   value
 }
 
+#' @param level What the user passed: a confidence level.
+#' @noRd
+check_level <- function(level) check_number(level, "level", 1e-6, 1 - 1e-12)
+
+#' @param nodes What the user passed: a number of quadrature nodes, or `NULL`.
+#' @noRd
+check_nodes <- function(nodes) {
+  if (!is.null(nodes)) check_number(nodes, "nodes", 5, 200, whole = TRUE)
+}
+
 #' @param value What the user passed; all of `choices`, the usual default, means the first.
 #' @param name String: the argument's name.
 #' @param choices Character vector.

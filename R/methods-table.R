@@ -89,7 +89,7 @@ coefficient_table <- function(fit, contrast = NULL, level = 0.95, ...) {
 #'   and `conf.high`.
 #' @noRd
 wald_table <- function(term, estimate, se, df = Inf, level = 0.95) {
-  check_number(level, "level", 1e-6, 1 - 1e-12)
+  check_level(level)
   estimate <- as.vector(estimate)
   se <- as.vector(se)
   df <- rep_len(df, length(term))

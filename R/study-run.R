@@ -95,7 +95,7 @@ run_study <- function(simulate, scenarios = list(default = list()), methods, tru
   check_globals(globals)
   design <- list(
     simulate = simulate, scenarios = scenarios, methods = methods, terms = lapply(truth, names),
-    level = check_number(level, "level", 1e-6, 1 - 1e-12),
+    level = check_level(level),
     common_numbers = check_flag(common_numbers, "common_numbers"),
     seed = if (is.null(seed)) sample.int(1e9, 1L) else check_number(seed, "seed", -2e9, 2e9, TRUE)
   )
