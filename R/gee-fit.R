@@ -68,7 +68,7 @@ row_weights <- function(expression, data, env, panel) {
   if (!is.numeric(weights) || length(weights) != nrow(data)) {
     abort("`weights` must be a number for each row of `data`, or the name of such a column.")
   }
-  weights <- as.double(plain_column(weights, "weights", "code"))[panel$row]
+  weights <- as.double(plain_column(weights, "code"))[panel$row]
   seen <- !is.na(panel$outcome$values)
   bad <- which(seen & !(is.finite(weights) & weights >= 0))[1L]
   if (!is.na(bad)) {

@@ -76,7 +76,7 @@ check_column_name <- function(value, name, data, most = 1L) {
 #'   that a labelled column keeps its codes; `"category"`, where the user asked for categories.
 #' @noRd
 clean_column <- function(column, name, use = "covariate") {
-  if (!is.null(attributes(column))) column <- plain_column(column, name, use)
+  if (!is.null(attributes(column))) column <- plain_column(column, use)
   if (is.character(column) || is.factor(column)) {
     return(clean_categories(column, name, use))
   }
@@ -96,7 +96,7 @@ is_bare_number <- function(column) {
 #' Strip what import packages attach to a column
 #' @inheritParams clean_column
 #' @noRd
-plain_column <- function(column, name, use) {
+plain_column <- function(column, use) {
   if (inherits(column, "integer64")) {
     return(as.numeric(integer64_text(column)))
   }

@@ -33,7 +33,7 @@ with_follow_up <- function(panel, columns, seen) {
 #' @inheritParams clean_column
 #' @noRd
 follow_up_column <- function(column, name) {
-  column <- plain_column(column, name, "code")
+  column <- plain_column(column, "code")
   if (is.double(column)) column else clean_column(column, name, "code")
 }
 
