@@ -111,13 +111,6 @@ user_history <- function(history, panel, rows) {
   columns[names(columns) != "(Intercept)"]
 }
 
-#' A matrix as a named list of its columns
-#' @param x Numeric matrix.
-#' @noRd
-column_list <- function(x) {
-  setNames(lapply(seq_len(ncol(x)), function(column) as.vector(x[, column])), colnames(x))
-}
-
 #' For each column, the first that equals it; `duplicated()` would read all of each
 #' @param columns List of vectors.
 #' @noRd

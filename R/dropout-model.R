@@ -243,13 +243,6 @@ bind_blocks <- function(...) {
   c(list(x = x, labels = names(columns)), by_block(seq_along(columns), blocks))
 }
 
-#' The columns of some vectors or matrices, as a list, with zero for `NA`
-#' @param columns Unnamed list of doubles with equally many rows.
-#' @noRd
-zero_filled <- function(columns) {
-  engine("zero_filled", list(columns = columns, rows = NROW(columns[[1L]])))
-}
-
 #' As `bind_blocks()`, but a column that is in several places is stored once, under its first name
 #' @inheritParams bind_blocks
 #' @noRd

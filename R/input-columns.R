@@ -241,6 +241,20 @@ as_table <- function(columns, rows = NROW(columns[[1L]])) {
   columns
 }
 
+#' A matrix as a named list of its columns
+#' @param x Numeric matrix.
+#' @noRd
+column_list <- function(x) {
+  setNames(lapply(seq_len(ncol(x)), function(column) as.vector(x[, column])), colnames(x))
+}
+
+#' The columns of some vectors or matrices, as a list, with zero for `NA`
+#' @param columns Unnamed list of doubles with equally many rows.
+#' @noRd
+zero_filled <- function(columns) {
+  engine("zero_filled", list(columns = columns, rows = NROW(columns[[1L]])))
+}
+
 #' Which elements of a short list pass a test; a plain loop costs a third of `vapply()`
 #' @param items List.
 #' @param test Function that gives `TRUE` or `FALSE`.

@@ -5,6 +5,9 @@ missing_codes <- c(-9999, -999, -99, -88, -9, 99, 888, 999, 9999, 99999)
 # Among categories, 99 is as often "other".
 category_codes <- setdiff(missing_codes, 99)
 
+# A column with more values than this is not a set of groups.
+most_groups <- 12L
+
 #' The notes of a printout
 #' @inheritParams describe_panel
 #' @noRd

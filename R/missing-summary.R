@@ -55,8 +55,6 @@ missing_summary <- function(formula, data, auxiliary = NULL, family = NULL, auxi
   )
 }
 
-most_groups <- 12L
-
 #' The name of the covariate that is most likely the arm, or `NULL`
 #' @param panel List from [complete_panel()].
 #' @noRd
