@@ -111,14 +111,6 @@ user_history <- function(history, panel, rows) {
   columns[names(columns) != "(Intercept)"]
 }
 
-#' For each column, the first that equals it; `duplicated()` would read all of each
-#' @param columns List of vectors.
-#' @noRd
-first_copies <- function(columns) {
-  first_copy <- function(column) Position(function(other) identical(other, column), columns)
-  vapply(columns, first_copy, 0L, USE.NAMES = FALSE)
-}
-
 #' An indicator for each pattern in which columns lack values
 #' @param columns Named list of vectors.
 #' @param rows Integer vector: the rows that matter.

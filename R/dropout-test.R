@@ -309,10 +309,3 @@ visit_tests <- function(design, candidates, model, panel) {
   )
   as_table(lapply(table, `[`, tabulate(periods$index, size) > 0L))
 }
-
-#' The columns of each auxiliary's shortest lag
-#' @param terms List of entries from `auxiliary_terms()`, longest lag first.
-#' @noRd
-latest_columns <- function(terms) {
-  term_columns(terms[!duplicated(vapply(terms, `[[`, "", "name"), fromLast = TRUE)])
-}
