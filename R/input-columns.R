@@ -6,28 +6,37 @@ most_extreme <- 1e60
 #' The columns that a call uses, as they stand
 #'
 #' As in lme4, a variable that is not in the data is taken from the formula's environment: as a
-#' column if it has a value per row, and otherwise left there as a constant, such as knots.
+#' column if it has a value per row, and otherwise left there as a constant, such as knots. A
+#' function is left there too, if the terms that name it call it.
 #' @param data Data frame.
 #' @param variables Character vector: the variables of the formulas.
 #' @param envs List of the formulas' environments.
 #' @param argument String: the name under which the user passed `data`.
+#' @param formulas List, possibly nested, that holds the formulas.
 #' @return A named list.
 #' @noRd
-find_columns <- function(data, variables, envs, argument = "data") {
+find_columns <- function(data, variables, envs, argument = "data", formulas = list()) {
   if (anyDuplicated(names(data))) {
     twice <- intersect(variables, names(data)[duplicated(names(data))])
     if (length(twice)) abort("`", argument, "` has two columns called `", twice[1L], "`.")
   }
   present <- variables %in% names(data)
   columns <- .subset(data, variables[present])
+  functions <- NULL
   for (name in variables[!present]) {
     found <- lapply(envs, function(env) get0(name, env))
     value <- Find(function(value) !is.null(value) && !is.function(value), found)
-    if (is.null(value)) refuse_unknown_column(name, data, argument)
+    if (is.null(value)) {
+      if (!any(are(found, is.function))) refuse_unknown_column(name, data, argument)
+      functions <- c(functions, name)
+    }
     if (is.data.frame(value)) {
       abort("The formula reaches into the table `", name, "`. Use the names of columns alone.")
     }
     if (NROW(value) == nrow(data)) columns[[name]] <- value
+  }
+  for (name in functions) {
+    if (!is_passed_function(name, formulas, data)) refuse_unknown_column(name, data, argument)
   }
   columns
 }

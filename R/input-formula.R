@@ -232,16 +232,17 @@ right_sides <- function(model) {
   as.call(c(quote(`+`), model$fixed, model$random))
 }
 
-#' `all.vars()`, without the fields after `$` and the arguments of a `function`
+#' `all.vars()`, without the fields after `$`, the names around `::` and a `function`'s arguments
 #' @inheritParams called
 #' @noRd
 variables_in <- function(expression) {
   names <- all.names(expression)
-  if (!any(names == "$" | names == "function")) {
+  if (!any(names == "$" | names == "::" | names == "function")) {
     return(all.vars(expression))
   }
   switch(called(expression),
     "$" = variables_in(expression[[2L]]),
+    "::" = character(),
     "function" = setdiff(variables_in(expression[[3L]]), names(expression[[2L]])),
     unique(unlist(lapply(as.list(expression)[-1L], variables_in)))
   )

@@ -69,7 +69,7 @@ panel_responses <- function(panel) c(list(panel$outcome), panel$auxiliaries)
 #' @param request List from [panel_request()], with the `families` that were given.
 #' @noRd
 read_panel <- function(data, request) {
-  raw <- find_columns(data, request$variables, request$envs)
+  raw <- find_columns(data, request$variables, request$envs, formulas = request$formulas)
   if (is.null(raw[[request$id]])) refuse_unknown_column(request$id, data)
   columns <- raw
   categories <- NULL

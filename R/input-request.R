@@ -3,7 +3,7 @@
 #' What a call asks of the data
 #' @inheritParams new_panel
 #' @return A list: `formula`, the parsed `models` (the outcome's first), `id`, `time`, and the
-#'   `variables` of the formulas with their `envs`.
+#'   `variables` of the `formulas` (a nested list, as they were given) with their `envs`.
 #' @noRd
 panel_request <- function(formula, data, auxiliary, id, time, follow_up, keep) {
   models <- c(list(parse_model(formula)), parse_auxiliary(auxiliary))
@@ -27,7 +27,7 @@ panel_request <- function(formula, data, auxiliary, id, time, follow_up, keep) {
   }
   list(
     formula = formula, models = models, id = id, time = time, envs = envs,
-    variables = unique.default(variables)
+    variables = unique.default(variables), formulas = list(formula, auxiliary, keep)
   )
 }
 

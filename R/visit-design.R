@@ -61,7 +61,7 @@ design_from_formula <- function(arguments) {
   names <- list(id = model$id, outcome = outcome_column(model$response))
   table <- subject_covariates(arguments$covariates, c(time, unlist(names)))
   table <- as_table(c(setNames(list(numeric(nrow(table))), time), table))
-  find_columns(table, predictor_names(model), list(model$env), "covariates")
+  find_columns(table, predictor_names(model), list(model$env), "covariates", arguments["formula"])
   design <- list(
     times = check_times(arguments$times), names = names,
     timetable = list(table = table, slopes = setNames(list(1), time)),

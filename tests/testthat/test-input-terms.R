@@ -84,3 +84,44 @@ test_that("emmeans reads a fit that has a date", {
   means <- function(fit) summary(emmeans::emmeans(fit, ~arm))$emmean
   expect_equal(means(gee_fit(y ~ day + arm, trial, id = "id")), means(lm(y ~ day + arm, trial)))
 })
+
+test_that("a term takes a function by name, as in lm()", {
+  trial$site <- factor(letters[1L + trial$id %% 3L])
+  through <- function(x, how) how(x)
+  halve <- function(x) x / 2
+  terms <- expression(
+    C(site, contr.sum), C(site, contr = contr.helmert) * week, C(site, stats::contr.sum),
+    C(site, sum), sapply(week, sqrt), through(week, halve), log(1 + mapply(max, week, 1)),
+    sapply(week, function(one) through(one, sqrt))
+  )
+  for (term in terms) {
+    wanted <- lm(eval(bquote(y ~ .(term))), trial)
+    fit <- gee_fit(eval(bquote(y ~ .(term) + (1 | id))), trial)
+    expect_equal(coef(fit), coef(wanted))
+    expect_equal(predict(fit, trial[!is.na(trial$y), ][1:2, ]), unname(fitted(wanted)[1:2]))
+  }
+  trial$site <- as.character(trial$site)
+  for (method in list(mixed_fit, function(...) joint_fit(..., auxiliary = ~z))) {
+    expect_equal(
+      unname(coef(method(y ~ week + C(site, contr.sum) + (1 | id), trial))),
+      unname(coef(method(y ~ week + C(site, "contr.sum") + (1 | id), trial)))
+    )
+  }
+})
+
+test_that("a missing column is reported even if a function has its name", {
+  terms <- expression(
+    t = t, time = arm * time, df = log(df), time = ns(time, 2), df = ns(week, df = df),
+    t = pmin(week, t), time = C(time, contr.sum), scale = scale(scale), t = sapply(week, t) + t,
+    time = ifelse(week > 100, time, week), wek = mapply(max, wek, 1)
+  )
+  for (at in seq_along(terms)) {
+    model <- eval(bquote(y ~ .(terms[[at]]) + (1 | id)))
+    refused(mixed_fit(model, trial), paste0("`data` has no column `", names(terms)[at], "`"))
+  }
+  refused(mixed_fit(y ~ week + (time | id), trial), "no column `time`")
+  refused(mixed_fit(y ~ week + (1 | t), trial), "no column `t`")
+  refused(mixed_fit(df ~ week + (1 | id), trial), "no column `df`")
+  refused(joint_fit(y ~ week + (1 | id), trial, ~t), "no column `t`")
+  refused(mixed_fit(y ~ log(time) + (1 | id), transform(trial, Time = week)), "mean `Time`")
+})
