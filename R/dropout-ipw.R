@@ -125,7 +125,8 @@ weighting_job <- function(panel, history, lags) {
     ))
   }
   outcome <- list(
-    missed = replace(as.double(model$missed), which(model$absent), NA), longest_gap = model$longest_gap,
+    missed = replace(as.double(model$missed), which(model$absent), NA),
+    longest_gap = model$longest_gap,
     predictors = c(shared, design$fallible, design$fallible_unseen),
     groups = outcome_groups(model, sets, design)
   )

@@ -24,7 +24,7 @@ auxiliary_terms <- function(auxiliary, panel, lags, misses) {
     list(name = auxiliary$name, lag = lag, columns = response_columns(values, auxiliary, suffix))
   }
   firsts <- first_rows(panel)
-  if ((anyNA(values) || length(firsts) == length(values)) && all(is.na(values[-firsts]))) {
+  if (is_seen_only_at(values, firsts)) {
     return(list(term(NA_integer_, values[firsts][panel$subject], "")))
   }
   if (length(misses) && anyNA(values) && all(is.na(values[misses]))) lags <- lags[lags > 0L]
@@ -38,6 +38,14 @@ auxiliary_terms <- function(auxiliary, panel, lags, misses) {
     earlier <- if (lag > 0L) past_of(values, panel, paste0("back", lag))[[1L]] else values
     term(lag, earlier, paste0("_lag", lag))
   })
+}
+
+#' Is a variable missing on all rows but the given ones?
+#' @param values Numeric vector.
+#' @param rows Integer vector, without repeats.
+#' @noRd
+is_seen_only_at <- function(values, rows) {
+  (anyNA(values) || length(rows) == length(values)) && all(is.na(values[-rows]))
 }
 
 #' The columns of some auxiliary terms, as one list

@@ -146,7 +146,9 @@ test_that("standard errors do not depend on which subjects share a block", {
   data <- amar_trial(900, gaps = TRUE)
   relabelled <- transform(data, id = sample(900)[id])
   for (robust in c(TRUE, FALSE)) {
-    fit <- function(data) suppressWarnings(ipw_fit(dropout_formula, data, ~z, doubly_robust = robust))
+    fit <- function(data) {
+      suppressWarnings(ipw_fit(dropout_formula, data, ~z, doubly_robust = robust))
+    }
     expect_equal(vcov(fit(relabelled)), vcov(fit(data)), tolerance = 1e-9)
   }
 })
