@@ -44,7 +44,7 @@ is_spanned_by_clock <- function(variables, terms, name) {
 #' @noRd
 has_mean_per_visit <- function(terms, panel) {
   name <- panel$time_name
-  varying <- panel$covariates[panel$varies[panel$covariates]]
+  varying <- varying_covariates(panel)
   if (!identical(varying, name) || is.null(panel$schedule)) {
     return(FALSE)
   }
@@ -62,7 +62,7 @@ has_mean_per_visit <- function(terms, panel) {
 #' @noRd
 new_clock <- function(auxiliary, panel) {
   if (is.null(panel$time)) {
-    varying <- .subset(panel$data, panel$covariates[panel$varies[panel$covariates]])
+    varying <- .subset(panel$data, varying_covariates(panel))
     if (any(vapply(varying, is_quantity, NA))) require_time(panel, "model the auxiliary's trend")
     return(NULL)
   }
@@ -113,7 +113,7 @@ clock_column <- function(clock, time, visit) {
 #' @inheritParams with_flexible_means
 #' @noRd
 time_scales <- function(panel) {
-  others <- setdiff(panel$covariates[panel$varies[panel$covariates]], panel$time_name)
+  others <- setdiff(varying_covariates(panel), panel$time_name)
   if (length(others) == 0L) {
     return(panel$time_name)
   }
@@ -124,15 +124,6 @@ time_scales <- function(panel) {
       (!is.null(panel$visit) && !is.null(determining_rows(column, panel$visit)))
   }
   c(panel$time_name, others[vapply(.subset(panel$data, others), measures_time, NA)])
-}
-
-#' Each term of a model as the list of its variables; offsets are not terms
-#' @param terms A `terms` object.
-#' @noRd
-term_variables <- function(terms) {
-  variables <- as.list(attr(terms, "variables"))[-1L]
-  factors <- attr(terms, "factors")
-  lapply(seq_along(attr(terms, "term.labels")), function(term) variables[factors[, term] > 0L])
 }
 
 #' Flexible time, and its product with whatever time is multiplied by in `terms`
@@ -146,14 +137,6 @@ flexible_terms <- function(terms, name, scales) {
     if (any(timed)) variables[!timed] else list()
   })
   lapply(unique(c(list(list()), partners)), function(others) c(list(as.name(name)), others))
-}
-
-#' `a + b + c` or `a:b:c`
-#' @param operator String.
-#' @param parts List of language objects.
-#' @noRd
-join_calls <- function(operator, parts) {
-  Reduce(function(left, right) call(operator, left, right), parts)
 }
 
 #' Labels without the backticks that R puts around the name of flexible time

@@ -6,28 +6,37 @@ most_extreme <- 1e60
 #' The columns that a call uses, as they stand
 #'
 #' As in lme4, a variable that is not in the data is taken from the formula's environment: as a
-#' column if it has a value per row, and otherwise left there as a constant, such as knots.
+#' column if it has a value per row, and otherwise left there as a constant, such as knots. A
+#' function is left there too, if the terms that name it call it.
 #' @param data Data frame.
 #' @param variables Character vector: the variables of the formulas.
 #' @param envs List of the formulas' environments.
 #' @param argument String: the name under which the user passed `data`.
+#' @param formulas List, possibly nested, that holds the formulas.
 #' @return A named list.
 #' @noRd
-find_columns <- function(data, variables, envs, argument = "data") {
+find_columns <- function(data, variables, envs, argument = "data", formulas = list()) {
   if (anyDuplicated(names(data))) {
     twice <- intersect(variables, names(data)[duplicated(names(data))])
     if (length(twice)) abort("`", argument, "` has two columns called `", twice[1L], "`.")
   }
   present <- variables %in% names(data)
   columns <- .subset(data, variables[present])
+  functions <- NULL
   for (name in variables[!present]) {
     found <- lapply(envs, function(env) get0(name, env))
     value <- Find(function(value) !is.null(value) && !is.function(value), found)
-    if (is.null(value)) refuse_unknown_column(name, data, argument)
+    if (is.null(value)) {
+      if (!any(are(found, is.function))) refuse_unknown_column(name, data, argument)
+      functions <- c(functions, name)
+    }
     if (is.data.frame(value)) {
       abort("The formula reaches into the table `", name, "`. Use the names of columns alone.")
     }
     if (NROW(value) == nrow(data)) columns[[name]] <- value
+  }
+  for (name in functions) {
+    if (!is_passed_function(name, formulas, data)) refuse_unknown_column(name, data, argument)
   }
   columns
 }
@@ -76,7 +85,7 @@ check_column_name <- function(value, name, data, most = 1L) {
 #'   that a labelled column keeps its codes; `"category"`, where the user asked for categories.
 #' @noRd
 clean_column <- function(column, name, use = "covariate") {
-  if (!is.null(attributes(column))) column <- plain_column(column, name, use)
+  if (!is.null(attributes(column))) column <- plain_column(column, use)
   if (is.character(column) || is.factor(column)) {
     return(clean_categories(column, name, use))
   }
@@ -96,7 +105,7 @@ is_bare_number <- function(column) {
 #' Strip what import packages attach to a column
 #' @inheritParams clean_column
 #' @noRd
-plain_column <- function(column, name, use) {
+plain_column <- function(column, use) {
   if (inherits(column, "integer64")) {
     return(as.numeric(integer64_text(column)))
   }
@@ -241,6 +250,20 @@ as_table <- function(columns, rows = NROW(columns[[1L]])) {
   columns
 }
 
+#' A matrix as a named list of its columns
+#' @param x Numeric matrix.
+#' @noRd
+column_list <- function(x) {
+  setNames(lapply(seq_len(ncol(x)), function(column) as.vector(x[, column])), colnames(x))
+}
+
+#' The columns of some vectors or matrices, as a list, with zero for `NA`
+#' @param columns Unnamed list of doubles with equally many rows.
+#' @noRd
+zero_filled <- function(columns) {
+  engine("zero_filled", list(columns = columns, rows = NROW(columns[[1L]])))
+}
+
 #' Which elements of a short list pass a test; a plain loop costs a third of `vapply()`
 #' @param items List.
 #' @param test Function that gives `TRUE` or `FALSE`.
@@ -249,19 +272,4 @@ are <- function(items, test) {
   passed <- logical(length(items))
   for (at in seq_along(items)) passed[at] <- test(items[[at]])
   passed
-}
-
-#' Some rows of a column
-#' @param column Vector, matrix or `NULL`.
-#' @param rows Integer vector; `NA` gives a missing value.
-#' @noRd
-take_rows <- function(column, rows) {
-  if (is.matrix(column)) column[rows, , drop = FALSE] else column[rows]
-}
-
-#' Which rows of a column are missing
-#' @inheritParams take_rows
-#' @noRd
-missing_rows <- function(column) {
-  if (is.matrix(column)) rowSums(is.na(column)) > 0 else is.na(column)
 }

@@ -33,7 +33,7 @@ with_follow_up <- function(panel, columns, seen) {
 #' @inheritParams clean_column
 #' @noRd
 follow_up_column <- function(column, name) {
-  column <- plain_column(column, name, "code")
+  column <- plain_column(column, "code")
   if (is.double(column)) column else clean_column(column, name, "code")
 }
 
@@ -65,14 +65,4 @@ per_subject <- function(values, panel, name) {
     )
   }
   result
-}
-
-#' For each group, its first row with a value (`NA` if it has none)
-#' @param values Vector or matrix.
-#' @param group Integer vector: each row's group.
-#' @param groups Integer: their number.
-#' @noRd
-first_known <- function(values, group, groups) {
-  known <- rev(which(!missing_rows(values)))
-  replace(rep(NA_integer_, groups), group[known], known)
 }

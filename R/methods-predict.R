@@ -101,14 +101,6 @@ includes_effects <- function(form) {
   !none
 }
 
-#' Values on a panel's rows, put on the rows of the user's data
-#' @param values Vector or matrix.
-#' @param panel List from `new_panel()`.
-#' @noRd
-in_user_order <- function(values, panel) {
-  take_rows(values, match(seq_len(panel$accounting$rows), panel$row))
-}
-
 #' A modelled response with its designs on new rows
 #' @inheritParams response_index
 #' @param which Integer: the response's place.
@@ -143,16 +135,15 @@ clock_on_new_data <- function(clock, newdata, panel) {
   if (is.null(clock$schedule)) {
     return(clock_column(clock, time, NULL))
   }
-  slack <- time_tolerance * diff(range(clock$schedule))
-  visit <- pmax(findInterval(time, clock$schedule - slack), 1L)
-  between <- which(abs(time - clock$schedule[visit]) > slack)
+  visits <- snap_to_grid(time, clock$schedule)
+  between <- visits$off
   if (length(between)) {
     abort(
       "The auxiliary has a mean for each scheduled visit, but `", name, "` is ",
       format_values(column[between[1L]]), in_row(between[1L]), " of `newdata`."
     )
   }
-  clock_column(clock, time, visit)
+  clock_column(clock, time, visits$at)
 }
 
 #' The estimated effects of each row's subject, a column for each own effect
