@@ -44,7 +44,8 @@
 #'   To correct for leaving the study too, append a row with `NA` for each visit that was due
 #'   afterwards, as shown under [mi_auxiliary()].
 #' * Ordinal outcomes are not available. At most 50 million pairs of an outcome and an earlier visit
-#'   can be regressed.
+#'   can be regressed, and a fit is refused if its predictions run away, as they can in long series
+#'   on few subjects.
 #'
 #' @inheritParams gee_fit
 #' @inheritParams amar_test
@@ -91,6 +92,12 @@ fit_ipw_panel <- function(panel, history = NULL, lags = 0:1, doubly_robust = TRU
   solution <- engine("dropout_weighting", job, function(code, index) {
     if (code == "too_many_pairs") {
       return("The series are too long for the doubly robust fit. Use `doubly_robust = FALSE`.")
+    }
+    if (code == "runaway") {
+      return(paste(
+        "The doubly robust predictions run away: too few subjects are followed for series this",
+        "long. Use `joint_fit()`, `mi_auxiliary()` or `doubly_robust = FALSE`."
+      ))
     }
     c(explain_dropout(code, index), explain_gee(code, index, panel))[1L]
   })

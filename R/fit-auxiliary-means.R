@@ -14,9 +14,9 @@ with_flexible_means <- function(auxiliary, panel) {
   clock <- if (!has_mean_per_visit(terms, panel)) new_clock(auxiliary, panel)
   if (!is.null(clock)) {
     panel$data[[clock$name]] <- clock_column(clock, panel$time, panel$visit)
-    spanned <- vapply(terms, is_spanned_by_clock, NA, terms, panel$time_name) &
-      !(is.null(clock$schedule) && is.factor(panel$data[[panel$time_name]]))
-    terms <- c(flexible_terms(terms, clock$name, time_scales(panel)), terms[!spanned])
+    scales <- time_scales(panel)
+    rigid <- without_spanned_terms(terms, scales, clock, panel)
+    terms <- c(flexible_terms(terms, clock$name, scales), rigid)
   }
   fixed <- join_calls("+", c(1, lapply(terms, join_calls, operator = ":")))
   model <- list(fixed = fixed, env = panel$outcome$model$env)
@@ -25,8 +25,22 @@ with_flexible_means <- function(auxiliary, panel) {
   auxiliary
 }
 
-#' Is a term time itself, alone or times another term? A mean for each visit makes it redundant,
-#' and so does a spline where time is a number.
+#' The terms less those in time, if flexible time makes every one of these redundant
+#'
+#' They would only be found aliased, at more cost. Where one must stay, all do: the others decide
+#' how it is coded, and `time:age` has no flexible counterpart if age measures time too.
+#' @inheritParams flexible_terms
+#' @inheritParams clock_column
+#' @inheritParams with_flexible_means
+#' @noRd
+without_spanned_terms <- function(terms, scales, clock, panel) {
+  timed <- are(terms, function(variables) any(all.vars(as.expression(variables)) %in% scales))
+  spanned <- all(vapply(terms[timed], is_spanned_by_clock, NA, terms, panel$time_name))
+  too_stiff <- is.null(clock$schedule) && is.factor(panel$data[[panel$time_name]])
+  if (spanned && !too_stiff) terms[!timed] else terms
+}
+
+#' Is a term time itself, alone or times another term?
 #' @param variables List: the term's.
 #' @inheritParams has_mean_per_visit
 #' @param name String: the time's.

@@ -49,7 +49,7 @@ probed_products <- function(terms, variables) {
   owner <- rep(seq_along(variables), vapply(variables, NCOL, 1L))
   probes <- lapply(seq_along(variables), function(at) {
     probe <- 1 - outer(seq_along(owner), which(owner == at), `==`)
-    `colnames<-`(probe, colnames(variables[[at]]))
+    `colnames<-`(probe, if (is.matrix(variables[[at]])) colnames(variables[[at]]))
   })
   x <- coded_matrix(list(terms = terms), probes, seq_along(owner))
   list(uses = as.integer(x == 0), labels = colnames(x), assign = attr(x, "assign"))

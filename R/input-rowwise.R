@@ -5,8 +5,12 @@
 #' @param expression Language object.
 #' @noRd
 is_rowwise <- function(expression) {
-  !is.call(expression) || (called(expression) %in% c(rowwise_functions, "ns", "bs") &&
-    all(vapply(as.list(expression)[-1L], is_rowwise, NA)))
+  if (!is.call(expression)) {
+    return(TRUE)
+  }
+  name <- called(expression)
+  frozen <- name %in% c("ns", "bs") || (name == "poly" && is.list(expression$coefs))
+  (frozen || name %in% rowwise_functions) && all(vapply(as.list(expression)[-1L], is_rowwise, NA))
 }
 
 #' Does a variable mean on some rows what it meant where it was learnt? It does if putting the two

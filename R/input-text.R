@@ -51,7 +51,7 @@ given_categories <- function(columns, skip) {
 #' @noRd
 refuse_lost_contrasts <- function(recipe, panel) {
   given <- attr(panel$text, "factors")
-  if ("C" %in% all.names(recipe$terms)) {
+  if (!all(names(recipe$xlevels) %in% names(panel$data))) {
     values <- part_variables(recipe$terms, panel$data, panel$row)
     given <- c(given, setNames(values, variable_labels(recipe$terms)))
   }

@@ -69,7 +69,9 @@ given_column <- function(column, text, factors) {
   name <- as.character(column)
   if (name %in% names(factors)) {
     given <- factors[[name]]
-    return(call("factor", column, levels = levels(given), ordered = is.ordered(given)))
+    full <- call("factor", column, levels = levels(given), ordered = is.ordered(given))
+    coding <- attr(given, "contrasts")
+    return(if (is.null(coding)) full else call("structure", full, contrasts = coding))
   }
   if (name %in% text) call("as.character", column) else column
 }
@@ -110,13 +112,14 @@ freeze_variables <- function(variables, data, seen, env) {
 #' Evaluate a term; the caller words what R would warn of, such as the log of a negative number
 #' @param expression Language object.
 #' @inheritParams freeze_variables
+#' @param label Language object: the term as the user wrote it.
 #' @noRd
-evaluate_quietly <- function(expression, data, env) {
+evaluate_quietly <- function(expression, data, env, label = expression) {
   withCallingHandlers(
     eval(expression, data, env),
     warning = function(condition) invokeRestart("muffleWarning"),
     error = function(failure) {
-      abort("`", label_of(expression), "` cannot be computed: ", conditionMessage(failure), ".")
+      abort("`", label_of(label), "` cannot be computed: ", conditionMessage(failure), ".")
     }
   )
 }
@@ -124,13 +127,12 @@ evaluate_quietly <- function(expression, data, env) {
 #' One variable of a formula on all rows, finite wherever its columns are known
 #' @inheritParams evaluate_quietly
 #' @inheritParams build_design
-#' @param label Language object: the variable as the user wrote it.
 #' @noRd
 evaluate_variable <- function(expression, data, env, row, label = expression) {
   if (is.name(expression) && as.character(expression) %in% names(data)) {
     return(.subset2(data, as.character(expression)))
   }
-  value <- evaluate_quietly(expression, data, env)
+  value <- evaluate_quietly(expression, data, env, label)
   if (!typeof(value) %in% c("double", "integer", "logical", "character") ||
     NROW(value) != length(row)) {
     abort("`", label_of(label), "` must give one number or category for each row of the data.")

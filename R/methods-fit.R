@@ -148,7 +148,7 @@ update.auxlong_fit <- function(object, formula., ..., evaluate = TRUE) {
   }
   kept <- as.list(call)[setdiff(names(call)[-1L], names(changes))]
   places <- list(parent.frame(), environment(formula(object)))
-  home <- find_home(c(call[[1L]], kept[!reads_data(kept)]), places)
+  home <- find_home(c(call[[1L]], kept[!reads_data(kept)]), whole_first(places, kept))
   values <- lapply(kept[!reads_data(kept)], eval, home)
   for (at in which(!reads_data(changes))) values[names(changes)[at]] <- list(...elt(at))
   unevaluated <- c(kept[reads_data(kept)], changes[reads_data(changes)])
@@ -184,11 +184,32 @@ reads_data <- function(arguments) {
   !is.na(pmatch(names(arguments), c("weights", "subset"), duplicates.ok = TRUE))
 }
 
-#' The first environment that has whatever such arguments need besides the data's columns
+#' Do such arguments find all that they need, among the data's columns or in an environment?
+#' @param place Environment.
+#' @inheritParams find_home
 #' @param columns Character vector: the names of those columns.
+#' @noRd
+can_read <- function(place, parts, columns) {
+  all(vapply(setdiff(unlist(lapply(parts, variables_in)), columns), exists, NA, place))
+}
+
+#' The first environment in which they do
+#' @inheritParams can_read
 #' @inheritParams find_home
 #' @noRd
 find_caller <- function(parts, columns, places) {
-  needed <- setdiff(unlist(lapply(parts, variables_in)), columns)
-  Find(function(place) all(vapply(needed, exists, NA, place)), places, nomatch = places[[1L]])
+  Find(function(place) can_read(place, parts, columns), places, nomatch = places[[1L]])
+}
+
+#' Environments, first those whose data go with a call's `weights` or `subset`
+#' @inheritParams find_home
+#' @param arguments Named list of expressions.
+#' @noRd
+whole_first <- function(places, arguments) {
+  parts <- arguments[reads_data(arguments)]
+  is_whole <- function(place) {
+    columns <- tryCatch(names(eval(arguments[["data"]], place)), error = function(failure) NULL)
+    can_read(place, parts, columns)
+  }
+  if (length(parts)) places[order(!are(places, is_whole))] else places
 }

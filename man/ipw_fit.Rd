@@ -115,7 +115,8 @@ than chance, and when a group of ten or more, such as an arm, has no outcome at 
 To correct for leaving the study too, append a row with \code{NA} for each visit that was due
 afterwards, as shown under \code{\link[=mi_auxiliary]{mi_auxiliary()}}.
 \item Ordinal outcomes are not available. At most 50 million pairs of an outcome and an earlier visit
-can be regressed.
+can be regressed, and a fit is refused if its predictions run away, as they can in long series
+on few subjects.
 }
 }
 

@@ -226,3 +226,19 @@ test_that("an extreme auxiliary among those who leave is extrapolated to, not sh
     mean(m + seen / chance * (y1 - m) - y0)
   )
 })
+
+test_that("predictions that run away along a long series are refused", {
+  set.seed(1)
+  outcomes <- replicate(8, {
+    data <- data.frame(id = rep(1:6, each = 400), time = 0:399)
+    level <- rnorm(6)[data$id]
+    # An auxiliary that grows without bound, so that in the end nobody is seen.
+    data$z <- level + rnorm(2400) + 0.03 * (runif(6, -15, 15)[data$id] + data$time) * data$time
+    missed <- runif(2400) < plogis(0.6 * data$z - 2) & data$time > 0
+    data$y <- replace(level + rnorm(2400), missed, NA)
+    fit <- function() suppressWarnings(ipw_fit(y ~ time + (1 | id), data, ~z))
+    tryCatch(max(abs(coef(fit()))), auxlong_error = function(refusal) NA)
+  })
+  expect_true(anyNA(outcomes))
+  expect_true(all(outcomes < 1e4, na.rm = TRUE))
+})

@@ -194,3 +194,11 @@ test_that("an auxiliary that lies far apart in the two arms is tested as glm() t
   test <- amar_test(y ~ time + arm + (1 | id), data, ~z)
   expect_equal(unname(test$statistic), expected, tolerance = 1e-6)
 })
+
+test_that("the F test keeps its digits with nearly collinear auxiliaries", {
+  set.seed(5)
+  data <- transform(amar_trial(600), noise = rnorm(2400))
+  relevance <- function(auxiliary) amar_test(dropout_formula, data, auxiliary)$relevance$statistic
+  data$twin <- data$z + 1e-6 * data$noise
+  expect_equal(relevance(~ z + twin), relevance(~ z + noise), tolerance = 1e-6)
+})

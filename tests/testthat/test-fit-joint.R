@@ -288,3 +288,24 @@ test_that("an auxiliary's spline in time is ns(), inside its knots and beyond", 
   line <- splines::ns(0:4, Boundary.knots = c(1, 3))
   expect_equal(c(clock_column(list(knots = c(1, 3)), 0:4)), c(line))
 })
+
+test_that("an auxiliary's default means span the outcome's", {
+  set.seed(4)
+  d <- mixed_cohort(120, 0:4, slopes = 0.3, missing = 0)
+  d$age <- runif(120, 50, 80)[d$id] + d$time
+  d$site <- gl(3, 1, 120)[d$id]
+  d$dose <- rnorm(nrow(d))
+  rights <- expression(
+    time * age, time * site * arm, time + time:site, site + time:site, time * dose + age,
+    0 + site + site:time, time * arm + I(time^2) * site, time:site:arm + site:arm
+  )
+  for (data in list(d, transform(d, time = time + runif(nrow(d), 0, 0.8)))) {
+    data$age <- d$age - d$time + data$time
+    for (right in rights) {
+      formula <- eval(bquote(y ~ .(right) + (1 | id)))
+      own <- default_model(formula, data, ~gauss, time = "time")$x
+      outcome <- model.matrix(eval(call("~", right)), data)
+      expect_lt(max(abs(qr.resid(qr(own), outcome))), 1e-8)
+    }
+  }
+})

@@ -146,3 +146,14 @@ test_that("labelled weights count as their values", {
   fit <- gee_fit(y ~ week + (1 | id), d, weights = labelled)
   expect_equal(coef(fit), coef(lm(y ~ week, d, weights = w)))
 })
+
+test_that("update() takes the data from where the weights are", {
+  d <- tidy_trial()
+  make <- function(d) {
+    d$y <- 10 * d$y
+    own <- d$age
+    gee_fit(y ~ week + (1 | id), d, weights = own)
+  }
+  fit <- make(d)
+  expect_equal(coef(update(fit, small_sample = TRUE)), coef(fit))
+})

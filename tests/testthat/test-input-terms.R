@@ -125,3 +125,24 @@ test_that("a missing column is reported even if a function has its name", {
   refused(joint_fit(y ~ week + (1 | id), trial, ~t), "no column `t`")
   refused(mixed_fit(y ~ log(time) + (1 | id), transform(trial, Time = week)), "mean `Time`")
 })
+
+test_that("a factor keeps its contrasts inside a function that leaves it as it is", {
+  d <- transform(seen, site = gl(3, 1, max(id))[id])
+  for (coding in list(contr.sum(3), "contr.helmert")) {
+    contrasts(d$site) <- coding
+    for (formula in c(y ~ week * as.factor(site), y ~ I(site), y ~ factor(site))) {
+      expect_equal(coef(gee_fit(formula, d, id = "id")), coef(lm(formula, d)))
+    }
+  }
+  contrasts(d$site) <- contr.sum(3)
+  expect_error(
+    gee_fit(y ~ as.factor(site), d[d$site != "2", ], id = "id"), "contrasts",
+    class = "auxlong_error"
+  )
+})
+
+test_that("a one-dimensional array can stand beside a matrix term", {
+  means <- tapply(seen$z, seen$id, mean)
+  formula <- y ~ poly(week, 2) + means[as.character(id)]
+  expect_equal(coef(gee_fit(formula, seen, id = "id", time = "week")), coef(lm(formula, seen)))
+})
