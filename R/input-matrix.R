@@ -60,6 +60,10 @@ probed_products <- function(terms, variables) {
 #' @noRd
 coded_matrix <- function(recipe, variables, row) {
   names(variables) <- variable_labels(recipe$terms)
+  wide <- are(variables, function(value) NCOL(value) > 1L && !is.numeric(value))
+  if (any(wide)) {
+    abort("`", names(variables)[wide][1L], "` has several columns, so they must be numbers.")
+  }
   for (name in names(recipe$xlevels)) {
     variables[[name]] <- with_known_levels(variables[[name]], recipe$xlevels[[name]], name, row)
   }

@@ -125,3 +125,11 @@ test_that("formulas that cannot be meant are refused", {
   refused("needs counts", y ~ week + (1 | id), family = poisson)
   refused("takes at most 2", y ~ week + (1 | id), family = "binomial")
 })
+
+test_that("a matrix that is not numeric is refused", {
+  trial$flags <- cbind(trial$z > 0, trial$z > 1)
+  for (term in expression(flags, week + flags, cbind(z > 0, z > 1), ifelse(flags, "a", "b"))) {
+    formula <- eval(bquote(y ~ .(term) + (1 | id)))
+    expect_error(new_panel(formula, trial), "several columns", class = "auxlong_error")
+  }
+})
