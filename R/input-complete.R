@@ -75,7 +75,7 @@ complete_panel <- function(panel, require_covariates = TRUE) {
     return(panel)
   }
   refuse_hidden_outcomes(panel)
-  grid <- planned_grid(panel)
+  grid <- if (any(panel$sizes < length(panel$schedule))) planned_grid(panel)
   added <- which(is.na(grid$source))
   if (!length(added)) {
     return(panel)

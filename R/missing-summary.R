@@ -172,8 +172,8 @@ auxiliary_measures <- function(auxiliary) {
 #' @param cell Integer vector.
 #' @noRd
 cell_moments <- function(values, cell) {
-  known <- !is.na(values)
-  parts <- split(values[known], cell[known])
+  if (anyNA(values)) cell[is.na(values)] <- NA
+  parts <- Filter(length, split(values, as_codes(cell, max(cell, 0L, na.rm = TRUE))))
   list(
     cell = as.integer(names(parts)), n = lengths(parts, use.names = FALSE),
     mean = vapply(parts, mean, 0, USE.NAMES = FALSE), sd = vapply(parts, sd, 0, USE.NAMES = FALSE)

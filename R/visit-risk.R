@@ -204,8 +204,8 @@ with_visit_design <- function(rows, data, recipe) {
       )
     }
   )
-  aliased <- aliased_columns(design$x, which(!is.na(rows$event)))
-  rows$x <- design$x[, setdiff(seq_len(ncol(design$x)), aliased), drop = FALSE]
+  aliased <- aliased_where_seen(design$x, rows$event)
+  rows$x <- if (length(aliased)) design$x[, -aliased, drop = FALSE] else design$x
   rows$aliased <- colnames(design$x)[aliased]
   rows$z <- design$z
   rows$family <- if (is.null(rows$offset)) "logit" else "poisson"
