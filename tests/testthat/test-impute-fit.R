@@ -172,3 +172,15 @@ test_that("a pooled test's relative increase in variance is mice's", {
   peer <- mice::pool.scalar(fit$estimates[, "time"], within)
   expect_equal(pooled_test(fit, "time")$relative_increase, peer$r)
 })
+
+test_that("rounding does not change a seed's draws from the joint model", {
+  slopes <- y ~ time + (time | id)
+  for (seed in 1:8) {
+    set.seed(seed)
+    d <- transform(gapped, time = time + runif(length(time), 0, 0.8))
+    intercept <- function(unit) {
+      coef(suppressWarnings(seeded_mi(transform(d, time = time * unit), formula = slopes)))[[1L]]
+    }
+    expect_equal(vapply(c(1 + 1e-14, 1 + 2e-14, 365), intercept, 0), rep(intercept(1), 3))
+  }
+})

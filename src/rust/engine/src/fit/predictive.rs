@@ -37,9 +37,11 @@ pub fn draw_outcomes(
     let batching = Batching::new(&layout, model.subjects, 1, rows);
     let quadrature = Quadrature::new(&batching, workers)?;
     let (variances, axes) = fitted.covariance.eigen().ok_or(Failure::because("no_start"))?;
+    // The symmetric root, since rounding can turn an axis round, and with it a seed's draws.
     let root = Matrix::from_fn(axes.rows, axes.cols, |i, k| {
-        axes[(i, k)] * variances[k].clamp(0.0, LARGEST_VARIANCE).sqrt()
-    });
+        axes[(i, k)] * variances[k].clamp(0.0, LARGEST_VARIANCE).powf(0.25)
+    })
+    .outer();
     let draw_parameters = |stream: &mut Stream| -> Vec<f64> {
         let normals: Vec<f64> = (0..root.cols).map(|_| stream.sample(StandardNormal)).collect();
         root.apply(&normals).iter().zip(&fitted.at).map(|(change, at)| at + change).collect()
