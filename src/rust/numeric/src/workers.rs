@@ -3,13 +3,15 @@
 use crate::{Failure, Result};
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
-use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::mpsc::{self, RecvTimeoutError, TryRecvError};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
 /// Below this much work in all, waking a second thread costs more than it saves.
 const PARALLEL_NANOSECONDS: f64 = 150_000.0;
+/// A wait this short costs less awake than falling asleep and being woken does.
+const SHORT_WAIT: Duration = Duration::from_micros(200);
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// How far a call has come: it has begun `done` of the `tasks` of its pass number `pass`.
@@ -194,6 +196,10 @@ impl Workers {
                 });
             }
             work();
+            let idle = Instant::now();
+            while all_done.try_recv() == Err(TryRecvError::Empty) && idle.elapsed() < SHORT_WAIT {
+                thread::yield_now();
+            }
             while all_done.recv_timeout(POLL_INTERVAL) == Err(RecvTimeoutError::Timeout) {
                 let _ = self.check();
             }

@@ -143,9 +143,9 @@ impl<'a> Quadrature<'a> {
         zero: impl Fn() -> T + Sync,
         add: impl Fn(&mut T, usize, &Integral) + Sync,
     ) -> Result<Pass<T>> {
-        let rules =
-            [Rule::new(&counts[..self.layout.covariance.discrete_latents()]), Rule::new(counts)];
-        let per_batch = (rules[0].nodes().len() + 3)
+        let leading = Rule::new(&counts[..self.layout.covariance.discrete_latents()]);
+        let whole = (counts.len() > leading.dimensions).then(|| Rule::new(counts));
+        let per_batch = (leading.nodes().len() + 3)
             * self.visits
             * 30
             * self.slots.count
@@ -163,7 +163,7 @@ impl<'a> Quadrature<'a> {
                     let batch = &self.batches[index];
                     let integrand = Integrand::new(point, batch, &mut scratch);
                     let mode = integrand.mode(&self.modes[index], &mut scratch);
-                    let rule = &rules[usize::from(batch.has_unknowns)];
+                    let rule = whole.as_ref().filter(|_| batch.has_unknowns).unwrap_or(&leading);
                     integral.compute(&integrand, &mode, rule, &mut scratch, order, workers)?;
                     integral.tally(self.tallies, &batch.subjects);
                     add(&mut sum, index, &integral);
