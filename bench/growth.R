@@ -12,56 +12,55 @@ calls <- expression(
   "Weighting" = ipw_fit(y ~ t * arm + age + (1 | id), d, ~z)
 )
 
-#' In a worker: a function that runs the call on a new cohort, and gives its seconds
+#' A new R process in which `run()` makes the call on a cohort, and gives its seconds
 #' @param call Language object.
 #' @param subjects,threads Integers.
-prepare <- function(call, subjects, threads) {
-  library(auxlong)
-  source("bench/cohort.R")
-  options(auxlong.threads = threads)
-  set.seed(1)
-  scope <- list(d = cohort(subjects, 10, irregular = TRUE))
-  function() system.time(suppressWarnings(eval(call, scope)))[["elapsed"]]
+new_worker <- function(call, subjects, threads) {
+  worker <- parallel::makePSOCKcluster(1L)
+  parallel::clusterCall(worker, eval, envir = globalenv(), bquote({
+    library(auxlong)
+    source("bench/cohort.R")
+    options(auxlong.threads = .(threads))
+    set.seed(1)
+    d <- cohort(.(subjects), 10, irregular = TRUE)
+    run <- function() system.time(suppressWarnings(.(call)))[["elapsed"]]
+  }))
+  worker
 }
 
-#' The median seconds of five runs
-#' @param run Function from `prepare()`.
-seconds <- function(run) median(replicate(5L, run()))
-
-#' The peak megabytes of a run, data included, and how many of those the call added
-#' @inheritParams seconds
-megabytes <- function(run) {
-  peak <- function() {
-    as.double(gsub("\\D", "", grep("^VmHWM", readLines("/proc/self/status"), value = TRUE))) / 1000
-  }
-  force(run)
-  gc()
-  cat("5", file = "/proc/self/clear_refs") # resets the peak
-  before <- peak()
-  run()
-  c(peak = peak(), added = peak() - before)
+#' The best seconds of seven runs in each setting. They take turns, so a busy spell hits all alike.
+#' @inheritParams new_worker
+seconds <- function(call) {
+  workers <- Map(new_worker, list(call), c(1e4, 1e5, 1e5), c(2L, 2L, 1L))
+  on.exit(lapply(workers, parallel::stopCluster))
+  turn <- function() unlist(lapply(workers, parallel::clusterEvalQ, run()))
+  setNames(apply(replicate(7L, turn()), 1L, min), c("small", "large", "alone"))
 }
 
-#' A measurement in a process of its own
-#' @param meter Function: `seconds()` or `megabytes()`.
-#' @param ... Passed to `prepare()`.
-measure <- function(meter, ...) {
+#' The peak megabytes of a first run, data included, and how many of those the call added
+#' @inheritParams new_worker
+megabytes <- function(call, subjects) {
   # glibc keeps freed memory, in which a small call would hide, unless it is told to give it back.
-  returned <- if (identical(meter, megabytes)) c(MALLOC_MMAP_THRESHOLD_ = "65536")
-  worker <- withr::with_envvar(returned, parallel::makePSOCKcluster(1L))
+  worker <- withr::with_envvar(c(MALLOC_MMAP_THRESHOLD_ = "65536"), new_worker(call, subjects, 2L))
   on.exit(parallel::stopCluster(worker))
-  task <- function(meter, prepare, arguments) meter(do.call(prepare, arguments, quote = TRUE))
-  parallel::clusterCall(worker, task, meter, prepare, list(...))[[1L]]
+  parallel::clusterEvalQ(worker, {
+    status <- function() readLines("/proc/self/status")
+    peak <- function() as.double(gsub("\\D", "", grep("^VmHWM", status(), value = TRUE))) / 1000
+    gc()
+    cat("5", file = "/proc/self/clear_refs") # resets the peak
+    before <- peak()
+    run()
+    c(peak = peak(), added = peak() - before)
+  })[[1L]]
 }
 
 table <- t(vapply(calls, function(call) {
-  time <- c(small = measure(seconds, call, 1e4, 2L), large = measure(seconds, call, 1e5, 2L))
-  alone <- measure(seconds, call, 1e5, 1L)
-  memory <- measure(megabytes, call, 1e5, 2L)
+  time <- seconds(call)
+  memory <- megabytes(call, 1e5)
   c(
-    one_thread = alone, two = time[["large"]], gain = alone / time[["large"]],
+    one_thread = time[["alone"]], two = time[["large"]], gain = time[["alone"]] / time[["large"]],
     peak_mb = memory[["peak"]], time_growth = time[["large"]] / time[["small"]],
-    memory_growth = memory[["added"]] / measure(megabytes, call, 1e4, 2L)[["added"]]
+    memory_growth = memory[["added"]] / megabytes(call, 1e4)[["added"]]
   )
 }, numeric(6L)))
 print(signif(table, 3L), width = 150L)

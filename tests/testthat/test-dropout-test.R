@@ -202,3 +202,12 @@ test_that("the F test keeps its digits with nearly collinear auxiliaries", {
   data$twin <- data$z + 1e-6 * data$noise
   expect_equal(relevance(~ z + twin), relevance(~ z + noise), tolerance = 1e-6)
 })
+
+test_that("a cohort large enough to start from a subset is fitted as glm() fits it", {
+  set.seed(8)
+  data <- amar_trial(210000, visits = 2)
+  wide <- dropout_wide(data)
+  ratio <- deviance(exact_glm(missing ~ arm + y1, wide)) -
+    deviance(exact_glm(missing ~ arm + y1 + z1 + z2, wide))
+  expect_equal(amar_test(dropout_formula, data, ~z)$statistic, ratio, ignore_attr = TRUE)
+})

@@ -8,6 +8,7 @@ use numeric::{Failure, Result, Workers};
 /// Maximum likelihood needs this many of the rarer event, in all and for each slope.
 const FEWEST_EVENTS: usize = 20;
 const EVENTS_PER_SLOPE: usize = 3;
+const ROUGH_ROWS: usize = 25_000;
 /// For a small group's weights: a prior standard deviation of 0.5 on each standardised slope.
 const SHRINKAGE: Penalty = Penalty::Ridge { slopes: 4.0, intercepts: 0.0 };
 
@@ -77,7 +78,8 @@ impl Hazard<'_> {
         let events = rows.iter().filter(|&&row| self.missed[row] > 0.0).count();
         let needed = FEWEST_EVENTS.max(EVENTS_PER_SLOPE * (design.basis.kept.len() - 1));
         let enough = events.min(rows.len() - events) >= needed;
-        let plain = enough.then(|| fit_on(Penalty::None, 0, group.start.as_deref()));
+        let start = group.start.clone().or_else(|| rough_coefficients(&model, workers));
+        let plain = enough.then(|| fit_on(Penalty::None, 0, start.as_deref()));
         let (penalty, fit) = match plain.transpose()? {
             Some(fit) if fit.ending == Ending::Converged => (Penalty::None, fit),
             _ if group.tested.is_some() => {
@@ -112,6 +114,15 @@ impl Hazard<'_> {
             full,
         }))
     }
+}
+
+/// Where there are many rows, the fit to some of them, which halves the passes over all.
+fn rough_coefficients(model: &Regression, workers: &Workers) -> Option<Vec<f64>> {
+    let stride = Some(model.rows.len() / ROUGH_ROWS).filter(|&stride| stride >= 8)?;
+    // Runs of rows, lest the stride fall in step with the visits.
+    let rows: Vec<usize> = model.rows.chunks(64).step_by(stride).flatten().copied().collect();
+    let fit = Regression { rows: &rows, ..*model }.fit(&options(Penalty::None, 0), workers).ok()?;
+    (fit.ending == Ending::Converged).then_some(fit.coefficients)
 }
 
 fn options(penalty: Penalty, held: usize) -> Options<'static> {
