@@ -60,6 +60,9 @@ seen_by_visit <- function(response, panel) {
 #' @inheritParams first_rows
 #' @noRd
 seen_counts <- function(response, panel) {
+  if (!anyNA(response$values)) {
+    return(panel$sizes)
+  }
   panel$sizes - tabulate(panel$subject[which(is.na(response$values))], length(panel$sizes))
 }
 

@@ -43,7 +43,10 @@ pub fn impute_jointly(job: &Job, workers: &Workers) -> numeric::Result<Robj> {
     let (model, shift, seed) = (model.model(), job.optional_reals("shift"), job.seed("seed"));
     let values =
         engine::impute::impute_jointly(&model, &fitted, &rows, shift, seed, numbers(job), workers)?;
-    Ok(list!(cells = list!(cells(&Cells { rows, values }))).into())
+    let values = convert::new_matrix(rows.len(), values.len(), workers, |k, rows, target| {
+        target.copy_from_slice(&values[k][rows])
+    })?;
+    Ok(list!(cells = list!(cells(&rows, values))).into())
 }
 
 /// The imputations wanted: `count` of them, after the `done` that R already has.
@@ -56,17 +59,18 @@ fn series(job: &Job) -> Series<'_> {
     Series { family: job.family(), values: job.reals("values"), visits }
 }
 
-fn cells(Cells { rows, values }: &Cells) -> Robj {
-    list!(rows = convert::indices(rows.iter().copied()), values = convert::matrix(values)).into()
+fn cells(rows: &[usize], values: Robj) -> Robj {
+    list!(rows = convert::indices(rows.iter().copied()), values = values).into()
 }
 
 fn imputations(drawn: &Imputations) -> Robj {
     let remarked = |remark: fn(&Remarks) -> bool| {
         convert::indices(drawn.remarks.iter().filter(|r| remark(r)).map(|r| r.variable))
     };
+    let describe = |Cells { rows, values }: &Cells| cells(rows, convert::matrix(values));
     let visits = drawn.variables.iter().map(|(_, visit)| visit.map_or(0, |v| v as i32 + 1));
     list!(
-        cells = List::from_values(drawn.responses.iter().map(cells)),
+        cells = List::from_values(drawn.responses.iter().map(describe)),
         response = convert::indices(drawn.variables.iter().map(|&(response, _)| response)),
         visit = visits.collect::<Vec<_>>(),
         traced = convert::indices(drawn.traced.iter().copied()),

@@ -46,19 +46,24 @@ pub fn draw_outcomes(
         let normals: Vec<f64> = (0..root.cols).map(|_| stream.sample(StandardNormal)).collect();
         root.apply(&normals).iter().zip(&fitted.at).map(|(change, at)| at + change).collect()
     };
+    let mut places = vec![0; model.subjects.total_rows()];
+    rows.iter().enumerate().for_each(|(place, &row)| places[row] = place);
+    let discrete = if model.responses[0].is_gaussian() { 0 } else { rows.len() };
     workers.map(draws.len(), batching.cost() * draws.len() as f64, |index| {
         let mut stream = stream(seed, draws.start + index);
+        let (mut values, mut predictors) = (vec![f64::NAN; rows.len()], vec![f64::NAN; discrete]);
+        let mut keep = |row: usize, value, predictor| {
+            values[places[row]] = value;
+            if discrete > 0 {
+                predictors[places[row]] = predictor;
+            }
+        };
         // Cut points that do not rise are outside the posterior's support, and are drawn again.
         for _ in 0..10_000 {
             let at = draw_parameters(&mut stream);
-            if let Some(mut drawn) = quadrature.draw_outcomes(&at, &mut stream, workers)? {
-                drawn.sort_unstable_by_key(|&(row, ..)| row);
-                let (values, predictors) = drawn.into_iter().map(|(_, y, eta)| (y, eta)).unzip();
-                return Ok(Drawn {
-                    values,
-                    predictors,
-                    cuts: at[layout.places[0].cuts.clone()].to_vec(),
-                });
+            if quadrature.draw_outcomes(&at, &mut stream, workers, &mut keep)? {
+                let cuts = at[layout.places[0].cuts.clone()].to_vec();
+                return Ok(Drawn { values, predictors, cuts });
             }
         }
         Err(Failure::because("no_valid_draw"))

@@ -4,7 +4,7 @@ use super::draws::Draws;
 use crate::family::Family;
 use crate::fit::{Drawn, Internal, Model, draw_outcomes};
 use numeric::streams::stream;
-use numeric::{Matrix, Result, Workers};
+use numeric::{Result, Workers};
 use std::ops::Range;
 
 /// The imputations with the given `numbers` of the outcome on `rows`, a column each. `shift`, on
@@ -17,15 +17,12 @@ pub fn impute_jointly(
     seed: u64,
     numbers: Range<usize>,
     workers: &Workers,
-) -> Result<Matrix> {
+) -> Result<Vec<Vec<f64>>> {
     let drawn = draw_outcomes(model, fitted, rows, numbers.clone(), seed, workers)?;
-    let mut values = Vec::with_capacity(rows.len() * numbers.len());
-    for (number, Drawn { values: own, predictors, cuts }) in numbers.clone().zip(drawn) {
-        workers.check()?;
-        let Some(shift) = shift else {
-            values.extend(own);
-            continue;
-        };
+    let cost = (10 * rows.len() * numbers.len()) as f64;
+    workers.map_items(numbers.zip(drawn), cost, |(number, drawn)| {
+        let Drawn { values: own, predictors, cuts } = drawn;
+        let Some(shift) = shift else { return Ok(own) };
         let draws = match model.responses[0].family {
             Family::Gaussian => Draws::of_values(own.clone()),
             family => {
@@ -36,7 +33,6 @@ pub fn impute_jointly(
             0.0 => own[k],
             shift => draws.value(k, shift),
         };
-        values.extend((0..rows.len()).map(shifted));
-    }
-    Ok(Matrix { rows: rows.len(), cols: numbers.len(), values })
+        Ok((0..rows.len()).map(shifted).collect())
+    })
 }

@@ -23,17 +23,18 @@ fn uniforms(stream: &mut Stream) -> Lanes {
 }
 
 impl Quadrature<'_> {
-    /// For each unknown outcome: its data row, a draw on the user's scale, and the predictor that
-    /// the drawn effects give it on the engine's. `None` outside the parameters' domain.
+    /// Hands `keep`, for each unknown outcome, its data row, a draw on the user's scale, and the
+    /// predictor that the drawn effects give it on the engine's. False outside the domain.
     pub fn draw_outcomes(
         &self,
         at: &[f64],
         stream: &mut Stream,
         workers: &Workers,
-    ) -> Result<Option<Vec<(usize, f64, f64)>>> {
-        let Some(point) = self.point(at) else { return Ok(None) };
+        mut keep: impl FnMut(usize, f64, f64),
+    ) -> Result<bool> {
+        let Some(point) = self.point(at) else { return Ok(false) };
         let errors = &point.terms[point.terms.len() - self.slots.errors.len()..];
-        let (mut scratch, mut draws) = (Scratch::new(&self.slots), Vec::new());
+        let mut scratch = Scratch::new(&self.slots);
         let unknown = self.slots.block(0).cells.unknown;
         for (batch, start) in
             self.batches.iter().zip(&self.modes).filter(|(batch, _)| batch.has_unknowns)
@@ -50,12 +51,12 @@ impl Quadrature<'_> {
                 let predictor = scratch.part.0.inputs[self.slots.block(0).inner.start];
                 let lanes = (0..batch.subjects.len())
                     .filter(|&lane| batch.cells[(visit, unknown)].0[lane] > 0.0);
-                draws.extend(lanes.map(|lane| {
-                    (batch.rows[visit][lane] as usize, values.0[lane], predictor.0[lane])
-                }));
+                for lane in lanes {
+                    keep(batch.rows[visit][lane] as usize, values.0[lane], predictor.0[lane]);
+                }
             }
         }
-        Ok(Some(draws))
+        Ok(true)
     }
 
     /// Picks a completion of the discrete values by its weight, keeping each with the share that
