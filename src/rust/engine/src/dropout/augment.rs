@@ -134,7 +134,11 @@ impl<'a> Augmentation<'a> {
     ) -> Result<()> {
         let cost = 500.0 * pools.iter().map(Vec::len).sum::<usize>() as f64;
         let regress = |k: usize, workers: &Workers| self.regress(stage, depth, &pools[k], workers);
-        let found = workers.map_nested(pools.len(), cost, regress)?;
+        // Pools are of like size, so even two are best fitted side by side.
+        let found = match pools.len() {
+            2 => workers.map(2, cost, |k| regress(k, &workers.serial())),
+            count => workers.map_nested(count, cost, regress),
+        }?;
         let latest = [&mut self.responses, &mut self.pseudo_outcomes].into_iter().enumerate();
         workers.map_items(latest, cost / 100.0, |(k, latest)| {
             let changes = found.iter().flat_map(|(step, updates)| step.hurdles.iter().zip(updates));
@@ -327,7 +331,11 @@ fn arrange(problem: &Problem) -> (Vec<Vec<usize>>, Vec<usize>) {
 fn pool(visits: Vec<(Vec<usize>, usize)>) -> Vec<Vec<usize>> {
     let (mut pools, mut open, mut passes) = (Vec::<Vec<usize>>::new(), Vec::new(), 0);
     for (hurdles, passed) in visits {
-        open.extend(hurdles);
+        if open.is_empty() {
+            open = hurdles
+        } else {
+            open.extend(hurdles)
+        }
         passes += passed;
         if passes >= FEWEST_PASSES {
             pools.push(std::mem::take(&mut open));

@@ -42,30 +42,35 @@ pub fn draw_outcomes(
         axes[(i, k)] * variances[k].clamp(0.0, LARGEST_VARIANCE).powf(0.25)
     })
     .outer();
-    let draw_parameters = |stream: &mut Stream| -> Vec<f64> {
-        let normals: Vec<f64> = (0..root.cols).map(|_| stream.sample(StandardNormal)).collect();
-        root.apply(&normals).iter().zip(&fitted.at).map(|(change, at)| at + change).collect()
+    let draw_parameters = |number: usize| {
+        let mut stream = stream(seed, draws.start + number);
+        let draw = |_| -> Vec<f64> {
+            let normals: Vec<f64> = (0..root.cols).map(|_| stream.sample(StandardNormal)).collect();
+            root.apply(&normals).iter().zip(&fitted.at).map(|(change, at)| at + change).collect()
+        };
+        // Cut points that do not rise are outside the posterior's support, and are drawn again.
+        let at = (0..10_000).map(draw).find(|at| quadrature.is_inside(at));
+        Ok((at.ok_or(Failure::because("no_valid_draw"))?, stream))
     };
     let mut places = vec![0; model.subjects.total_rows()];
     rows.iter().enumerate().for_each(|(place, &row)| places[row] = place);
     let discrete = if model.responses[0].is_gaussian() { 0 } else { rows.len() };
-    workers.map(draws.len(), batching.cost() * draws.len() as f64, |index| {
-        let mut stream = stream(seed, draws.start + index);
-        let (mut values, mut predictors) = (vec![f64::NAN; rows.len()], vec![f64::NAN; discrete]);
-        let mut keep = |row: usize, value, predictor| {
-            values[places[row]] = value;
+    let blank = |(at, _): &(Vec<f64>, Stream)| Drawn {
+        values: vec![f64::NAN; rows.len()],
+        predictors: vec![f64::NAN; discrete],
+        cuts: at[layout.places[0].cuts.clone()].to_vec(),
+    };
+    let (together, cost) = ((draws.len() / 10).clamp(1, 5), batching.cost() * draws.len() as f64);
+    let runs = workers.map_chunks(draws.len(), together, cost, |run| {
+        let mut imputations = run.map(draw_parameters).collect::<Result<Vec<_>>>()?;
+        let mut drawn: Vec<Drawn> = imputations.iter().map(blank).collect();
+        quadrature.draw_outcomes(&mut imputations, workers, |k, row, value, predictor| {
+            drawn[k].values[places[row]] = value;
             if discrete > 0 {
-                predictors[places[row]] = predictor;
+                drawn[k].predictors[places[row]] = predictor;
             }
-        };
-        // Cut points that do not rise are outside the posterior's support, and are drawn again.
-        for _ in 0..10_000 {
-            let at = draw_parameters(&mut stream);
-            if quadrature.draw_outcomes(&at, &mut stream, workers, &mut keep)? {
-                let cuts = at[layout.places[0].cuts.clone()].to_vec();
-                return Ok(Drawn { values, predictors, cuts });
-            }
-        }
-        Err(Failure::because("no_valid_draw"))
-    })
+        })?;
+        Ok(drawn)
+    })?;
+    Ok(runs.into_iter().flatten().collect())
 }

@@ -23,40 +23,49 @@ fn uniforms(stream: &mut Stream) -> Lanes {
 }
 
 impl Quadrature<'_> {
-    /// Hands `keep`, for each unknown outcome, its data row, a draw on the user's scale, and the
-    /// predictor that the drawn effects give it on the engine's. False outside the domain.
+    pub fn is_inside(&self, at: &[f64]) -> bool {
+        self.point(at).is_some()
+    }
+
+    /// For several imputations, each with its parameters and its stream, so that a batch is read
+    /// once for all. Hands `keep` the imputation's place and, for each unknown outcome, its data
+    /// row, a draw on the user's scale, and the predictor that the drawn effects give it on the
+    /// engine's.
     pub fn draw_outcomes(
         &self,
-        at: &[f64],
-        stream: &mut Stream,
+        imputations: &mut [(Vec<f64>, Stream)],
         workers: &Workers,
-        mut keep: impl FnMut(usize, f64, f64),
-    ) -> Result<bool> {
-        let Some(point) = self.point(at) else { return Ok(false) };
-        let errors = &point.terms[point.terms.len() - self.slots.errors.len()..];
-        let mut scratch = Scratch::new(&self.slots);
-        let unknown = self.slots.block(0).cells.unknown;
+        mut keep: impl FnMut(usize, usize, f64, f64),
+    ) -> Result<()> {
+        let point = |(at, _): &(Vec<f64>, _)| self.point(at).expect("the point is inside");
+        let points: Vec<_> = imputations.iter().map(point).collect();
+        let (mut scratch, outcome) = (Scratch::new(&self.slots), self.slots.block(0));
         for (batch, start) in
             self.batches.iter().zip(&self.modes).filter(|(batch, _)| batch.has_unknowns)
         {
-            workers.check()?;
-            let integrand = Integrand::new(&point, batch, &mut scratch);
-            let mode = integrand.mode(start, &mut scratch);
-            let latents = draw_latents(&integrand, &mode, &mut scratch, stream);
-            for visit in
-                (0..batch.cells.rows).filter(|&visit| batch.cells[(visit, unknown)] != Lanes::ZERO)
-            {
-                let values =
-                    self.draw_visit(&integrand, visit, &latents, errors, &mut scratch, stream);
-                let predictor = scratch.part.0.inputs[self.slots.block(0).inner.start];
-                let lanes = (0..batch.subjects.len())
-                    .filter(|&lane| batch.cells[(visit, unknown)].0[lane] > 0.0);
-                for lane in lanes {
-                    keep(batch.rows[visit][lane] as usize, values.0[lane], predictor.0[lane]);
+            let unknown = |visit: usize| batch.cells[(visit, outcome.cells.unknown)];
+            for (k, (point, (_, stream))) in points.iter().zip(&mut *imputations).enumerate() {
+                workers.check()?;
+                let errors = &point.terms[point.terms.len() - self.slots.errors.len()..];
+                let integrand = Integrand::new(point, batch, &mut scratch);
+                let mode = integrand.mode(start, &mut scratch);
+                let latents = draw_latents(&integrand, &mode, &mut scratch, stream);
+                for visit in (0..batch.cells.rows).filter(|&visit| unknown(visit) != Lanes::ZERO) {
+                    let values =
+                        self.draw_visit(&integrand, visit, &latents, errors, &mut scratch, stream);
+                    let predictor = scratch.part.0.inputs[outcome.inner.start];
+                    for lane in (0..batch.subjects.len()).filter(|&l| unknown(visit).0[l] > 0.0) {
+                        keep(
+                            k,
+                            batch.rows[visit][lane] as usize,
+                            values.0[lane],
+                            predictor.0[lane],
+                        );
+                    }
                 }
             }
         }
-        Ok(true)
+        Ok(())
     }
 
     /// Picks a completion of the discrete values by its weight, keeping each with the share that
