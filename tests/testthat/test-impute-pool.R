@@ -44,6 +44,11 @@ test_that("each completed data set gives the fit that was pooled, for every anal
     mixed_fit(trial_formula, d, covariance = "unstructured")
   })
   same(trial, function(d) mixed_fit(trial_formula, d))
+  # Enough subjects for the refits to pool them in several stretches.
+  copies <- lapply(seq_len(5000L %/% max(trial$id)), function(copy) {
+    transform(trial, id = id + copy * max(id), y = y + sin(copy * id))
+  })
+  same(do.call(rbind, copies), function(d) mixed_fit(trial_formula, d))
   graded <- transform(trial, y = cut(y, c(-Inf, -1, 1, Inf), ordered_result = TRUE))
   same(graded, function(d) mixed_fit(trial_formula, d))
   f <- log(y + 9) ~ poly(time, 1) + offset(time / 50) + (time | id)

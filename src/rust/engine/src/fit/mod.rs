@@ -130,15 +130,19 @@ fn standardise<'a>(model: &'a Model<'a>, workers: &Workers) -> Result<Vec<Standa
 pub fn fit(model: &Model, options: &Options, workers: &Workers) -> Result<Fit> {
     let responses = standardise(model, workers)?;
     let layout = Layout::new(responses.iter().collect());
-    let batching = Batching::new(&layout, model.subjects, 1, &[]);
-    nodes::dimensions(&batching, options.nodes)?;
+    fit_batches(&Batching::new(&layout, model.subjects, 1, &[]), options, workers)
+}
+
+fn fit_batches(batching: &Batching, options: &Options, workers: &Workers) -> Result<Fit> {
+    let Batching { layout, subjects, .. } = *batching;
+    nodes::dimensions(batching, options.nodes)?;
     let start = match options.start {
         Some(earlier) => earlier.at.clone(),
-        None => start::start(&layout, model.subjects, workers)?,
+        None => start::start(layout, subjects, workers)?,
     };
-    let mut solution = search::solve(&batching, start, options, workers)?;
-    for start in start::further_starts(&layout, &solution) {
-        let other = search::solve(&batching, start, options, workers)?;
+    let mut solution = search::solve(batching, start, options, workers)?;
+    for start in start::further_starts(layout, &solution) {
+        let other = search::solve(batching, start, options, workers)?;
         // A tie goes to a search that converged.
         let rank = |found: &Solution| {
             found.value + if found.status == Status::Converged { 1e-3 } else { 0.0 }
@@ -147,14 +151,15 @@ pub fn fit(model: &Model, options: &Options, workers: &Workers) -> Result<Fit> {
             solution = other;
         }
     }
-    let mut fit = describe(&layout, &solution, options.reml);
+    let mut fit = describe(layout, &solution, options.reml);
     if options.influence {
-        fit.influence = Some(influence(&batching, &solution, &fit.internal.covariance, workers)?);
+        fit.influence = Some(influence(batching, &solution, &fit.internal.covariance, workers)?);
     }
     let covariance = &fit.internal.covariance;
-    if let Some(parts) = solution.scores.and_then(|scores| {
-        centring::bend(&layout, model.subjects, &scores, covariance, options.recentre)
-    }) {
+    if let Some(parts) = solution
+        .scores
+        .and_then(|scores| centring::bend(layout, subjects, &scores, covariance, options.recentre))
+    {
         fit.recentre(&parts);
     }
     Ok(fit)

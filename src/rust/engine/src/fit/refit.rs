@@ -4,7 +4,7 @@ use super::batch::{Batch, Batching};
 use super::gaussian::Gaussian;
 use super::layout::Layout;
 use super::search::climb_gaussian;
-use super::{Fit, Model, Options, describe, fit, standardise, start};
+use super::{Fit, Model, Options, describe, fit, fit_batches, standardise, start};
 use numeric::newton::Settings;
 use numeric::{Result, Workers};
 
@@ -33,13 +33,14 @@ impl Refitter<'_> {
         task: impl FnOnce(&Refitter) -> Result<T>,
     ) -> Result<T> {
         let options = Options { effects: false, ..options };
-        let first = fit(model, &options, workers)?;
         if !matches!(&model.responses[..], [lone] if lone.is_gaussian()) {
+            let first = fit(model, &options, workers)?;
             return task(&Refitter { model, options, first, shared: None });
         }
         let responses = standardise(model, workers)?;
         let layout = Layout::new(responses.iter().collect());
         let batching = &Batching::new(&layout, model.subjects, 1, &[]);
+        let first = fit_batches(batching, &options, workers)?;
         let (batches, gaussian) = (batching.all(workers)?, Gaussian::new(batching, true, workers)?);
         let shared = Some(Shared { batching, batches, gaussian });
         task(&Refitter { model, options, first, shared })

@@ -55,7 +55,8 @@ impl<'a> Gaussian<'a> {
         Self::of(batching, Products::new(batching, with_means, workers)?, workers)
     }
 
-    /// For a lone response that has other `values`, on the same rows.
+    /// For a lone response that has other `values`, on the same rows. The result is for `profile`
+    /// alone: it has lost the single subjects.
     pub fn with_outcome(
         &self,
         batching: &Batching<'a>,
@@ -83,7 +84,8 @@ impl<'a> Gaussian<'a> {
             covariance.entries.iter().enumerate().filter_map(place).unzip();
         let lower = lower_triangle(products.plan.effects);
         let pairs = lower.filter(|&pair| share_a_column(&places, pair)).collect();
-        let (pooled, latents) = (products.pooled(workers)?, covariance.latent.len() - first_latent);
+        let pooled = products::pooled(&products.summaries, workers)?;
+        let latents = covariance.latent.len() - first_latent;
         Ok(Self { covariance, products, pooled, entries, places, latents, pairs })
     }
 

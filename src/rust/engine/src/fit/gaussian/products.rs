@@ -12,6 +12,8 @@ use numeric::{Failure, Matrix, Result, Workers, sum};
 const MAX_PATTERNS: usize = 255;
 /// Over all subjects; they take 8 GB.
 const MAX_PRODUCTS: usize = 1_000_000_000;
+/// So many summaries of a common design fit in the cache.
+const STRETCH: usize = 128;
 
 /// One sum over visits of a product of two cells.
 #[derive(Clone, Copy)]
@@ -125,6 +127,37 @@ impl Plan {
         );
         summary
     }
+
+    /// Puts other `values` of a lone response into a batch's W'y, and adds its [X y]'y to `sums`.
+    fn replace_outcome(
+        &self,
+        batching: &Batching,
+        batch: &Batch,
+        values: &[f64],
+        summary: &mut Summary,
+        sums: &mut [Lanes],
+    ) {
+        let (fixed, last) = (&batching.cells[0].fixed, self.columns - 1);
+        let mixed = self.mixed.iter().zip(&mut summary.mixed);
+        let mut changed: Vec<_> = mixed.filter(|(product, _)| product.col == last).collect();
+        changed.iter_mut().for_each(|(_, sum)| **sum = Lanes::ZERO);
+        vectorised(
+            #[inline(always)]
+            || {
+                for visit in 0..batch.cells.rows {
+                    let (y, row) =
+                        (batching.other_outcome(batch, visit, values), batch.cells.row(visit));
+                    for (product, sum) in &mut changed {
+                        **sum += row[product.cells.0] * y;
+                    }
+                    for (sum, &x) in sums.iter_mut().zip(&row[fixed.clone()]) {
+                        *sum += x * y;
+                    }
+                    sums[last] += y * y;
+                }
+            },
+        );
+    }
 }
 
 impl Product {
@@ -188,6 +221,7 @@ impl Products {
     }
 
     /// For a lone response that has other `values`: only the products with them are formed again.
+    /// Each stretch of batches is pooled at once, while it is in the cache.
     pub fn with_outcome(
         &self,
         batching: &Batching,
@@ -195,63 +229,49 @@ impl Products {
         values: &[f64],
         workers: &Workers,
     ) -> Result<Self> {
-        let (fixed, last) = (&batching.cells[0].fixed, self.plan.columns - 1);
-        let (mut summaries, mut sums) = (self.summaries.clone(), vec![Lanes::ZERO; last + 1]);
-        for (summary, batch) in summaries.iter_mut().zip(batches) {
+        let (mut summaries, mut sums) = (Vec::new(), vec![Lanes::ZERO; self.plan.columns]);
+        for (stretch, batches) in self.summaries.chunks(STRETCH).zip(batches.chunks(STRETCH)) {
             workers.check()?;
-            let mixed = self.plan.mixed.iter().zip(&mut summary.mixed);
-            let mut changed: Vec<_> = mixed.filter(|(product, _)| product.col == last).collect();
-            changed.iter_mut().for_each(|(_, sum)| **sum = Lanes::ZERO);
-            vectorised(
-                #[inline(always)]
-                || {
-                    for visit in 0..batch.cells.rows {
-                        let (y, row) =
-                            (batching.other_outcome(batch, visit, values), batch.cells.row(visit));
-                        for (product, sum) in &mut changed {
-                            **sum += row[product.cells.0] * y;
-                        }
-                        for (sum, &x) in sums.iter_mut().zip(&row[fixed.clone()]) {
-                            *sum += x * y;
-                        }
-                        sums[last] += y * y;
-                    }
-                },
-            );
+            let mut stretch = stretch.to_vec();
+            for (summary, batch) in stretch.iter_mut().zip(batches) {
+                self.plan.replace_outcome(batching, batch, values, summary, &mut sums);
+            }
+            summaries.extend(pooled(&stretch, workers)?.unwrap_or(stretch));
         }
-        let mut totals = self.totals.clone();
+        let (mut totals, last) = (self.totals.clone(), self.plan.columns - 1);
         sums.iter().enumerate().for_each(|(col, sum)| totals[0][(last, col)] = sum.sum());
         totals[0].mirror_lower();
         Ok(Self { plan: self.plan.clone(), summaries, totals, visits: self.visits.clone() })
     }
+}
 
-    /// Fewer summaries with the same likelihood, or `None` if no design repeats. Among subjects of
-    /// equal W'W, the likelihood depends on W'[X y] only through its sum of squares and products,
-    /// which the rows of a triangular factor reproduce.
-    pub fn pooled(&self, workers: &Workers) -> Result<Option<Vec<Summary>>> {
-        let size = self.plan.mixed.len();
-        let is_uniform = |s: &Summary| {
-            s.count == Lanes::ONE && s.random.iter().all(|k| *k == Lanes::splat(k.0[0]))
-        };
-        let runs = || {
-            self.summaries
-                .chunk_by(|a, b| is_uniform(a) && a.random == b.random && a.count == b.count)
-        };
-        let pays = |run: &[Summary]| run.len() >= 2 * size.div_ceil(WIDTH).max(1);
-        if !runs().any(pays) {
-            return Ok(None);
-        }
-        let mut pooled = Vec::new();
-        for run in runs() {
-            if pays(run) { pool(run, &mut pooled, workers)? } else { pooled.extend_from_slice(run) }
-        }
-        Ok(Some(pooled))
+/// Fewer summaries with the same likelihood, or `None` if no design repeats. Among subjects of
+/// equal W'W, the likelihood depends on W'[X y] only through its sum of squares and products,
+/// which the rows of a triangular factor reproduce.
+pub fn pooled(summaries: &[Summary], workers: &Workers) -> Result<Option<Vec<Summary>>> {
+    let is_uniform =
+        |s: &Summary| s.count == Lanes::ONE && s.random.iter().all(|k| *k == Lanes::splat(k.0[0]));
+    let runs =
+        || summaries.chunk_by(|a, b| is_uniform(a) && a.random == b.random && a.count == b.count);
+    let pays = |run: &[Summary]| run.len() >= 2 * run[0].mixed.len().div_ceil(WIDTH).max(1);
+    if !runs().any(pays) {
+        return Ok(None);
     }
+    let mut pooled = Vec::new();
+    for run in runs() {
+        if pays(run) { pool(run, &mut pooled, workers)? } else { pooled.extend_from_slice(run) }
+    }
+    Ok(Some(pooled))
 }
 
 fn pool(run: &[Summary], pooled: &mut Vec<Summary>, workers: &Workers) -> Result<()> {
     let (size, subjects) = (run[0].mixed.len(), run.len() * WIDTH);
-    let by_subject = Matrix::from_fn(subjects, size, |i, k| run[i / WIDTH].mixed[k].0[i % WIDTH]);
+    let mut by_subject = Matrix::zeros(subjects, size);
+    for (first, summary) in (0..).step_by(WIDTH).zip(run) {
+        for (k, lanes) in summary.mixed.iter().enumerate() {
+            by_subject.column_mut(k)[first..first + WIDTH].copy_from_slice(&lanes.0);
+        }
+    }
     let columns = by_subject.view().columns();
     let factor = triangular_factor(&columns, &(0..subjects).collect::<Vec<_>>(), workers)?;
     for first in (0..size.max(1)).step_by(WIDTH) {
