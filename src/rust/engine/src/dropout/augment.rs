@@ -134,11 +134,7 @@ impl<'a> Augmentation<'a> {
     ) -> Result<()> {
         let cost = 500.0 * pools.iter().map(Vec::len).sum::<usize>() as f64;
         let regress = |k: usize, workers: &Workers| self.regress(stage, depth, &pools[k], workers);
-        // Pools are of like size, so even two are best fitted side by side.
-        let found = match pools.len() {
-            2 => workers.map(2, cost, |k| regress(k, &workers.serial())),
-            count => workers.map_nested(count, cost, regress),
-        }?;
+        let found = workers.map_nested(pools.len(), cost, regress)?;
         let latest = [&mut self.responses, &mut self.pseudo_outcomes].into_iter().enumerate();
         workers.map_items(latest, cost / 100.0, |(k, latest)| {
             let changes = found.iter().flat_map(|(step, updates)| step.hurdles.iter().zip(updates));

@@ -78,8 +78,8 @@ impl Hazard<'_> {
         let events = rows.iter().filter(|&&row| self.missed[row] > 0.0).count();
         let needed = FEWEST_EVENTS.max(EVENTS_PER_SLOPE * (design.basis.kept.len() - 1));
         let enough = events.min(rows.len() - events) >= needed;
-        let start = group.start.clone().or_else(|| rough_coefficients(&model, workers));
-        let plain = enough.then(|| fit_on(Penalty::None, 0, start.as_deref()));
+        let start = || group.start.clone().or_else(|| rough_coefficients(&model, workers));
+        let plain = enough.then(|| fit_on(Penalty::None, 0, start().as_deref()));
         let (penalty, fit) = match plain.transpose()? {
             Some(fit) if fit.ending == Ending::Converged => (Penalty::None, fit),
             _ if group.tested.is_some() => {
