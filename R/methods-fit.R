@@ -148,37 +148,50 @@ update.auxlong_fit <- function(object, formula., ..., evaluate = TRUE) {
   }
   kept <- as.list(call)[setdiff(names(call)[-1L], names(changes))]
   places <- list(parent.frame(), environment(formula(object)))
-  home <- find_home(c(call[[1L]], kept[!reads_data(kept)]), whole_first(places, kept))
-  values <- lapply(kept[!reads_data(kept)], eval, home)
+  home <- find_home(call[[1L]], kept, places)
+  values <- home$values
   for (at in which(!reads_data(changes))) values[names(changes)[at]] <- list(...elt(at))
   unevaluated <- c(kept[reads_data(kept)], changes[reads_data(changes)])
-  if (!any(reads_data(changes))) places <- c(home, places)
-  fit <- do.call(eval(call[[1L]], home), c(lapply(values, enquote), unevaluated),
-    envir = find_caller(unevaluated, names(values[["data"]]), places)
+  if (!any(reads_data(changes))) places <- c(home$place, places)
+  readable <- function(place) can_read(place, unevaluated, values[["data"]])
+  fit <- do.call(home$fitter, c(lapply(values, enquote), unevaluated),
+    envir = Find(readable, places, nomatch = places[[1L]])
   )
   fit$call <- as.call(c(call[[1L]], kept, changes))
   fit
 }
 # nolint end
 
-#' The first environment in which a call's function and arguments can still be evaluated
-#' @param parts List of expressions.
+#' Evaluate a call's function and arguments again, in the first environment that can
+#'
+#' One whose data go with the call's `weights` and `subset` is preferred.
+#' @param fitter Language object: the function.
+#' @param arguments Named list of expressions.
 #' @param places List of environments.
+#' @return A list of the `place`, the `fitter`, and the `values` of those that do not read the data.
 #' @noRd
-find_home <- function(parts, places) {
-  for (place in places) {
-    failure <- tryCatch(for (part in parts) eval(part, place), error = conditionMessage)
-    if (is.null(failure)) {
-      return(place)
-    }
+find_home <- function(fitter, arguments, places) {
+  reading <- reads_data(arguments)
+  evaluate <- function(place) {
+    values <- lapply(arguments[!reading], eval, place)
+    list(place = place, fitter = eval(fitter, place), values = values)
   }
-  abort(
-    "`update()` cannot evaluate the fit's call again (", failure, "). Give that argument anew."
-  )
+  homes <- list()
+  for (place in places) {
+    home <- tryCatch(evaluate(place), error = conditionMessage)
+    if (is.list(home) && can_read(place, arguments[reading], home$values[["data"]])) {
+      return(home)
+    }
+    if (is.list(home)) homes <- c(homes, list(home))
+  }
+  if (!length(homes)) {
+    abort("`update()` cannot evaluate the fit's call again (", home, "). Give that argument anew.")
+  }
+  homes[[1L]]
 }
 
 #' Which arguments of a call does its function evaluate among the columns of the data?
-#' @param arguments Named list of expressions.
+#' @inheritParams find_home
 #' @noRd
 reads_data <- function(arguments) {
   !is.na(pmatch(names(arguments), c("weights", "subset"), duplicates.ok = TRUE))
@@ -187,29 +200,8 @@ reads_data <- function(arguments) {
 #' Do such arguments find all that they need, among the data's columns or in an environment?
 #' @param place Environment.
 #' @inheritParams find_home
-#' @param columns Character vector: the names of those columns.
+#' @param data Data frame, or `NULL`.
 #' @noRd
-can_read <- function(place, parts, columns) {
-  all(vapply(setdiff(unlist(lapply(parts, variables_in)), columns), exists, NA, place))
-}
-
-#' The first environment in which they do
-#' @inheritParams can_read
-#' @inheritParams find_home
-#' @noRd
-find_caller <- function(parts, columns, places) {
-  Find(function(place) can_read(place, parts, columns), places, nomatch = places[[1L]])
-}
-
-#' Environments, first those whose data go with a call's `weights` or `subset`
-#' @inheritParams find_home
-#' @param arguments Named list of expressions.
-#' @noRd
-whole_first <- function(places, arguments) {
-  parts <- arguments[reads_data(arguments)]
-  is_whole <- function(place) {
-    columns <- tryCatch(names(eval(arguments[["data"]], place)), error = function(failure) NULL)
-    can_read(place, parts, columns)
-  }
-  if (length(parts)) places[order(!are(places, is_whole))] else places
+can_read <- function(place, arguments, data) {
+  all(vapply(setdiff(unlist(lapply(arguments, variables_in)), names(data)), exists, NA, place))
 }
