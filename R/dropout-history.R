@@ -107,7 +107,7 @@ user_history <- function(history, panel, rows) {
     error = refuse, warning = refuse
   )
   if (any(is.infinite(x))) abort("`history` gives infinite values, as the log of zero does.")
-  columns <- column_list(x[match(seq_along(panel$subject), rows), , drop = FALSE])
+  columns <- column_list(x[first_in_groups(rows, length(panel$subject)), , drop = FALSE])
   columns[names(columns) != "(Intercept)"]
 }
 

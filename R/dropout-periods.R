@@ -24,8 +24,7 @@ time_periods <- function(panel, rows = seq_along(panel$time)) {
   ends <- cumsum(tabulate(index, length(starts)))
   middles <- (c(0L, ends[-length(ends)]) + 1L + ends) %/% 2L
   later <- matrix(find_ranks(times, rbind(middles, ends)), 2L)
-  column <- .subset2(panel$data, panel$time_name)
-  label <- function(at) format_values(column[rows[at]], 3L)
+  label <- function(at) time_label(panel, rows[at], 3L)
   labels <- paste(label(starts), "to", label(later[2L, ]))
   list(index = index, label = labels, time = times[later[1L, ]])
 }

@@ -34,7 +34,7 @@ with_flexible_means <- function(auxiliary, panel) {
 #' @inheritParams with_flexible_means
 #' @noRd
 without_spanned_terms <- function(terms, scales, clock, panel) {
-  timed <- are(terms, function(variables) any(all.vars(as.expression(variables)) %in% scales))
+  timed <- are(terms, function(variables) any(are_timed(variables, scales)))
   spanned <- all(vapply(terms[timed], is_spanned_by_clock, NA, terms, panel$time_name))
   too_stiff <- is.null(clock$schedule) && is.factor(panel$data[[panel$time_name]])
   if (spanned && !too_stiff) terms[!timed] else terms
@@ -140,6 +140,14 @@ time_scales <- function(panel) {
   c(panel$time_name, others[vapply(.subset(panel$data, others), measures_time, NA)])
 }
 
+#' Which of a term's variables are functions of time
+#' @param variables List of expressions.
+#' @inheritParams flexible_terms
+#' @noRd
+are_timed <- function(variables, scales) {
+  are(variables, function(variable) any(all.vars(variable) %in% scales))
+}
+
 #' Flexible time, and its product with whatever time is multiplied by in `terms`
 #' @param terms List from `term_variables()`.
 #' @param name String: the column of flexible time.
@@ -147,7 +155,7 @@ time_scales <- function(panel) {
 #' @noRd
 flexible_terms <- function(terms, name, scales) {
   partners <- lapply(terms, function(variables) {
-    timed <- vapply(variables, function(variable) any(all.vars(variable) %in% scales), NA)
+    timed <- are_timed(variables, scales)
     if (any(timed)) variables[!timed] else list()
   })
   lapply(unique(c(list(list()), partners)), function(others) c(list(as.name(name)), others))

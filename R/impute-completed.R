@@ -62,7 +62,7 @@ flagged_table <- function(fit) {
       values <- response_column(
         list(response = response$expression, env = panel$outcome$model$env), response$name, panel
       )
-      table[[response$name]] <- values[match(seq_len(nrow(table)), rows)]
+      table[[response$name]] <- values[first_in_groups(rows, nrow(table))]
     }
     flag <- if (at == 1L) ".imputed" else paste0(".imputed_", response$name)
     table[[flag]] <- seq_len(nrow(table)) %in% imputed

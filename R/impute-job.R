@@ -40,9 +40,7 @@ auxiliary_series <- function(auxiliary, panel) {
 #' @noRd
 regression_job <- function(panel) {
   responses <- unname(panel_responses(panel))
-  designs <- lapply(responses, function(response) {
-    cbind(response[["x"]], response[["offset"]], response[["z"]])
-  })
+  designs <- unlist(lapply(responses, `[`, c("x", "offset", "z")), FALSE, FALSE)
   covariates <- do.call(cbind, designs)
   if (anyNA(covariates)) refuse_unknown_covariate(panel, responses[-1L])
   list(

@@ -44,7 +44,7 @@ long_table <- function(panel, data, names = base::names(data)) {
 #' @noRd
 known_column <- function(column, cleaned, source, rows, panel) {
   missed <- is.na(panel$outcome$values)
-  key <- if (is.matrix(cleaned)) distinct_rows(list(cleaned), nrow(cleaned)) else unclass(cleaned)
+  key <- if (is.matrix(cleaned)) distinct_rows(list(cleaned))$group else unclass(cleaned)
   models <- c(which(!missed), which(missed & !missing_rows(take_rows(column, panel$row))))
   source[rows[missed]] <- panel$row[models[match(key[missed], key[models])]]
   column <- take_rows(column, source)

@@ -221,6 +221,7 @@ clean_id <- function(column, name) {
     return(column)
   }
   if (is_labelled(column)) column <- unlabel(column)
+  if (is.character(column)) column <- coded_text(column)
   labels <- text_labels(column, name)
   labels <- labels[order(nchar(labels, "bytes"), enc2utf8(labels), method = "radix")]
   column <- with_levels(column, labels)

@@ -3,16 +3,17 @@
 #' The time of some rows as the user wrote it
 #' @inheritParams with_schedule
 #' @param at Integer vector: rows of the panel.
+#' @param ... Handed to [format_values()].
 #' @noRd
-time_label <- function(panel, at) {
-  format_values(.subset2(panel$data, panel$time_name)[at])
+time_label <- function(panel, at, ...) {
+  format_values(.subset2(panel$data, panel$time_name)[at], ...)
 }
 
 #' The name of each scheduled visit, as the user wrote it
 #' @param panel List from [new_panel()], with a schedule.
 #' @noRd
 visit_labels <- function(panel) {
-  at <- match(seq_along(panel$schedule), panel$visit)
+  at <- first_in_groups(panel$visit, length(panel$schedule))
   labels <- time_label(panel, at)
   unattended <- if (is.null(panel$planned)) panel$schedule else panel$planned
   labels[is.na(at)] <- format_values(unattended[is.na(at)])

@@ -8,57 +8,75 @@
 build_part <- function(recipe, variables, row) {
   offsets <- variables[attr(recipe$terms, "offset")]
   if (!all(are(offsets, is_quantity))) abort("An `offset()` must be one number per row.")
-  x <- if (all(are(variables, is.numeric)) && is.null(recipe$xlevels)) {
-    product_matrix(recipe$terms, variables, length(row))
+  plain <- all(are(variables, is.numeric)) && !any(are(variables, is.matrix))
+  plan <- if (plain && is.null(recipe$xlevels)) {
+    plain_products(recipe$terms, variables)
   } else {
-    coded_matrix(recipe, variables, row)
+    probed_products(recipe, coded_variables(recipe, variables, row), length(row))
   }
+  x <- engine("multiply_columns", c(plan, rows = length(row)))
   list(x = x, offset = if (length(offsets)) as.double(Reduce(`+`, offsets)))
 }
 
-#' `model.matrix()` where every variable is numeric, at a fraction of its cost
+#' The engine's plan for a design whose variables are numeric vectors: the terms say all of it
 #' @inheritParams variable_labels
 #' @inheritParams build_part
-#' @param rows Integer: the number of rows.
 #' @noRd
-product_matrix <- function(terms, variables, rows) {
-  plan <- if (any(are(variables, is.matrix))) {
-    probed_products(terms, variables)
-  } else {
-    labels <- attr(terms, "term.labels")
-    intercept <- attr(terms, "intercept") == 1L
-    list(
-      uses = c(integer(intercept * length(variables)), attr(terms, "factors")),
-      labels = c(if (intercept) "(Intercept)", labels),
-      assign = c(if (intercept) 0L, seq_along(labels))
-    )
-  }
-  engine("multiply_columns", list(
-    columns = variables, rows = rows, terms = length(plan$labels), uses = plan$uses,
-    attributes = list(dimnames = list(NULL, plan$labels), assign = plan$assign)
-  ))
+plain_products <- function(terms, variables) {
+  intercept <- attr(terms, "intercept") == 1L
+  labels <- c(if (intercept) "(Intercept)", attr(terms, "term.labels"))
+  list(
+    columns = variables, terms = length(labels),
+    uses = c(integer(intercept * length(variables)), attr(terms, "factors")),
+    attributes = list(dimnames = list(NULL, labels), assign = seq_along(labels) - intercept)
+  )
 }
 
-#' Which columns of the variables each column of a design `uses`, with its `labels` and `assign`
+#' The plan for any design, read from `model.matrix()` on a few rows
 #'
-#' Row j of the probe is zero in column j and one in the others, so the design is zero there in
-#' just the products that use that column.
-#' @inheritParams product_matrix
-#' @noRd
-probed_products <- function(terms, variables) {
-  owner <- rep(seq_along(variables), vapply(variables, NCOL, 1L))
-  probes <- lapply(seq_along(variables), function(at) {
-    probe <- 1 - outer(seq_along(owner), which(owner == at), `==`)
-    `colnames<-`(probe, if (is.matrix(variables[[at]])) colnames(variables[[at]]))
-  })
-  x <- coded_matrix(list(terms = terms), probes, seq_along(owner))
-  list(uses = as.integer(x == 0), labels = colnames(x), assign = attr(x, "assign"))
-}
-
-#' `model.matrix()`, with the factors' levels and contrasts as they were learnt
+#' A column of a design is some function of the categories times a product of numeric columns. The
+#' probe's first rows, one for each combination of categories with all numbers at one, give the
+#' function. Each later row lacks one numeric column, so the design is `NA` where that is used.
+#' @param variables List from [coded_variables()].
+#' @param rows Integer: their length.
 #' @inheritParams build_part
 #' @noRd
-coded_matrix <- function(recipe, variables, row) {
+probed_products <- function(recipe, variables, rows) {
+  categorical <- are(variables, function(value) is.factor(value) || is.logical(value))
+  cells <- if (any(categorical)) distinct_rows(variables[categorical], rows)
+  owner <- rep(seq_along(variables), vapply(variables, NCOL, 1L) * !categorical)
+  lacking <- c(integer(length(cells$first)), seq_along(owner))
+  probe <- variables
+  probe[categorical] <- lapply(variables[categorical], category_probe, cells$first, length(owner))
+  probe[!categorical] <- lapply(which(!categorical), function(at) {
+    ones <- ifelse(outer(lacking, which(owner == at), `==`), NA_real_, 1)
+    `colnames<-`(ones, if (is.matrix(variables[[at]])) colnames(variables[[at]]))
+  })
+  frame <- structure(as_table(probe), terms = recipe$terms)
+  x <- model.matrix.default(recipe$terms, frame, recipe$contrasts)
+  attributes <- list(dimnames = list(NULL, colnames(x)), assign = attr(x, "assign"))
+  attributes$contrasts <- attr(x, "contrasts")
+  list(
+    columns = variables[!categorical], terms = ncol(x), uses = as.integer(is.na(x[lacking > 0L, ])),
+    coding = if (any(categorical)) x, group = cells$group, attributes = attributes
+  )
+}
+
+#' A category on some `rows`, and then its first level on `more`
+#' @param value Factor or logical vector.
+#' @param rows Integer vector.
+#' @param more Integer.
+#' @noRd
+category_probe <- function(value, rows, more) {
+  probe <- value[rows]
+  probe[length(rows) + seq_len(more)] <- if (is.factor(value)) levels(value)[1L] else FALSE
+  probe
+}
+
+#' The variables by name, the categories with their levels as they were learnt
+#' @inheritParams build_part
+#' @noRd
+coded_variables <- function(recipe, variables, row) {
   names(variables) <- variable_labels(recipe$terms)
   wide <- are(variables, function(value) NCOL(value) > 1L && !is.numeric(value))
   if (any(wide)) {
@@ -67,9 +85,7 @@ coded_matrix <- function(recipe, variables, row) {
   for (name in names(recipe$xlevels)) {
     variables[[name]] <- with_known_levels(variables[[name]], recipe$xlevels[[name]], name, row)
   }
-  # A data frame would hand on its row names, and to take them off would copy the design.
-  frame <- structure(variables, dim = c(1L, length(variables)), names = names(variables))
-  model.matrix.default(recipe$terms, structure(frame, terms = recipe$terms), recipe$contrasts)
+  variables
 }
 
 #' A categorical term as a factor with the levels that the model knows

@@ -184,10 +184,7 @@ with_time <- function(panel, strict) {
 #' Which rows have all the columns of the outcome
 #' @inheritParams sort_panel
 #' @noRd
-outcome_seen <- function(panel, request) {
-  columns <- .subset(panel$data, names(panel$data) %in% all.vars(request$models[[1L]]$response))
-  !Reduce(`|`, lapply(columns, missing_rows), FALSE)
-}
+outcome_seen <- function(panel, request) !lacks_any(panel$data, request$models[[1L]]$response)
 
 #' Add `outcome` and `auxiliaries`
 #' @inheritParams sort_panel

@@ -15,6 +15,14 @@ missing_rows <- function(column) {
   if (is.matrix(column)) rowSums(is.na(column)) > 0 else is.na(column)
 }
 
+#' Which rows lack a value in any of the columns that an expression reads
+#' @param data Data frame.
+#' @param expression Language object.
+#' @noRd
+lacks_any <- function(data, expression) {
+  Reduce(`|`, lapply(.subset(data, names(data) %in% all.vars(expression)), missing_rows), FALSE)
+}
+
 #' Each subject's first row
 #' @param panel List from [new_panel()].
 #' @noRd
@@ -26,8 +34,15 @@ first_rows <- function(panel) cumsum(panel$sizes) - panel$sizes + 1L
 #' @param groups Integer: their number.
 #' @noRd
 first_known <- function(values, group, groups) {
-  known <- rev(which(!missing_rows(values)))
-  replace(rep(NA_integer_, groups), group[known], known)
+  if (anyNA(values)) group[missing_rows(values)] <- NA
+  first_in_groups(group, groups)
+}
+
+#' `match(seq_len(groups), group)`, which would hash every row
+#' @inheritParams first_known
+#' @noRd
+first_in_groups <- function(group, groups) {
+  engine("first_in_groups", list(group = as.integer(group), groups = groups))
 }
 
 #' Values on a panel's rows, put on the rows of the user's data
@@ -35,7 +50,7 @@ first_known <- function(values, group, groups) {
 #' @inheritParams first_rows
 #' @noRd
 in_user_order <- function(values, panel) {
-  take_rows(values, match(seq_len(panel$accounting$rows), panel$row))
+  take_rows(values, first_in_groups(panel$row, panel$accounting$rows))
 }
 
 #' Which rows come after their subject's last observed outcome
@@ -52,7 +67,8 @@ after_dropout <- function(panel, seen = which(!is.na(panel$outcome$values))) {
 #' @inheritParams after_dropout
 #' @noRd
 seen_by_visit <- function(response, panel) {
-  tabulate(panel$visit[!is.na(response$values)], length(panel$schedule))
+  visits <- if (anyNA(response$values)) panel$visit[!is.na(response$values)] else panel$visit
+  tabulate(visits, length(panel$schedule))
 }
 
 #' How often each subject has a response
@@ -74,18 +90,14 @@ seen_together <- function(first, second) {
 }
 
 #' Number the distinct rows of some columns, in the order in which they first appear
-#' @param columns List of vectors or matrices.
+#' @param columns List of vectors or matrices. The same text in two encodings counts as two values.
 #' @param rows Integer: their length.
+#' @return A list of each row's `group`, and each group's `first` row.
 #' @noRd
-distinct_rows <- function(columns, rows) {
-  group <- rep(1L, rows)
-  for (column in columns) {
-    for (values in if (is.matrix(column)) asplit(column, 2L) else list(unclass(column))) {
-      key <- group + as.double(rows) * match(values, values)
-      group <- match(key, unique(key))
-    }
-  }
-  group
+distinct_rows <- function(columns, rows = NROW(columns[[1L]])) {
+  logical <- are(columns, is.logical)
+  columns[logical] <- lapply(columns[logical], as.integer)
+  engine("distinct_rows", list(columns = columns, rows = rows))
 }
 
 #' Codes from one as a factor, for `split()`; `factor()` would go by way of text

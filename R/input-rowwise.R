@@ -41,11 +41,11 @@ refuse_shifting_response <- function(model, panel) {
   if (is_rowwise(model$response)) {
     return(invisible())
   }
-  columns <- .subset(panel$data, names(panel$data) %in% all.vars(model$response))
-  known <- which(!Reduce(`|`, lapply(columns, missing_rows), FALSE))
+  known <- which(!lacks_any(panel$data, model$response))
   if (length(known) %in% c(0L, length(panel$row))) {
     return(invisible())
   }
+  columns <- .subset(panel$data, names(panel$data) %in% all.vars(model$response))
   expression <- as_written(model$response, panel$text)
   alone <- evaluate_quietly(expression, lapply(columns, take_rows, known), model$env)
   together <- evaluate_quietly(expression, columns, model$env)

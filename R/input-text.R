@@ -20,8 +20,9 @@ stray_share <- 0.05
 #' @inheritParams clean_column
 #' @noRd
 clean_categories <- function(column, name, use) {
-  labels <- text_labels(column, name)
   text <- is.character(column)
+  if (text) column <- coded_text(column)
+  labels <- text_labels(column, name)
   if (text) labels <- natural_order(labels)
   column <- with_levels(column, labels)
   if (use != "category" && !is.ordered(column) && any(grepl("[0-9]", labels))) {
@@ -64,6 +65,17 @@ refuse_lost_contrasts <- function(recipe, panel) {
       )
     }
   }
+}
+
+#' Text as a factor with a level for each value, `NA` included, so that each is read only once
+#' @param text Character vector.
+#' @noRd
+coded_text <- function(text) {
+  strings <- distinct_rows(list(text))
+  given <- as.vector(text[strings$first])
+  levels <- unique(given) # joins the encodings of one text
+  codes <- if (identical(levels, given)) strings$group else match(given, levels)[strings$group]
+  structure(codes, levels = levels, class = "factor")
 }
 
 #' The labels that a text or factor column uses, blank ones aside

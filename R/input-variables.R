@@ -149,10 +149,9 @@ evaluate_variable <- function(expression, data, env, row, label = expression) {
 #' @inheritParams evaluate_variable
 #' @noRd
 refuse_undefined <- function(undefined, label, data, row) {
-  columns <- .subset(data, names(data) %in% all.vars(label))
-  unknown <- Reduce(`|`, lapply(columns, missing_rows), FALSE)
-  at <- which(rowSums(as.matrix(undefined)) > 0 & !unknown)[1L]
+  at <- which(rowSums(as.matrix(undefined)) > 0 & !lacks_any(data, label))[1L]
   if (!is.na(at)) {
+    columns <- .subset(data, names(data) %in% all.vars(label))
     shown <- vapply(columns, function(column) format_values(column[at]), "")
     abort(
       "`", label_of(label), "` is undefined", in_row(row[at]), ", where ",

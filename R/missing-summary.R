@@ -114,14 +114,16 @@ missing_by_visit <- function(panel, periods, by) {
   group <- row_groups(panel, by)
   visits <- length(periods$label)
   cell <- (as.integer(group) - 1L) * visits + periods$index
-  count <- function(rows) tabulate(cell[rows], nlevels(group) * visits)
-  seen <- !is.na(panel$outcome$values)
+  count <- function(cells) tabulate(cells, nlevels(group) * visits)
+  seen <- which(!is.na(panel$outcome$values))
+  expected <- count(cell)
+  observed <- count(cell[seen])
   as_table(list(
     group = gl(nlevels(group), visits, labels = levels(group)),
     visit = gl(visits, 1L, nlevels(group) * visits, periods$label),
     time = rep(periods$time, nlevels(group)),
-    expected = count(TRUE), observed = count(seen), missing = count(!seen),
-    dropped_out = count(after_dropout(panel, which(seen)))
+    expected = expected, observed = observed, missing = expected - observed,
+    dropped_out = count(cell[after_dropout(panel, seen)])
   ))
 }
 
@@ -130,12 +132,13 @@ missing_by_visit <- function(panel, periods, by) {
 #' @noRd
 stay_and_leave <- function(panel, periods) {
   seen <- !is.na(panel$outcome$values)
-  rows <- which(seen[-length(seen)] & diff(panel$subject) == 0L) + 1L
+  before <- which(replace(seen, cumsum(panel$sizes), FALSE))
+  rows <- before + 1L
   cell <- 2L * periods$index[rows] - seen[rows]
   measures <- unlist(lapply(unname(panel$auxiliaries), auxiliary_measures), recursive = FALSE)
   parts <- unlist(lapply(seq_along(measures), function(measure) {
     lapply(0:1, function(lag) {
-      moments <- cell_moments(measures[[measure]][rows - lag], cell)
+      moments <- cell_moments(measures[[measure]][if (lag) before else rows], cell)
       cells <- length(moments$n)
       as_table(c(moments, list(measure = rep(measure, cells), lag = rep(lag, cells))))
     })

@@ -22,8 +22,9 @@ visit_design <- function(arguments, given) {
     design <- design_from_formula(arguments)
   }
   if (design$family == "ordinal") abort("Visits are not simulated for an ordinal outcome.")
-  design$profile <- distinct_rows(design$timetable$table, nrow(design$timetable$table))
-  design$timetable$table <- design$timetable$table[!duplicated(design$profile), , drop = FALSE]
+  profiles <- distinct_rows(as.list(design$timetable$table), nrow(design$timetable$table))
+  design$profile <- profiles$group
+  design$timetable$table <- design$timetable$table[profiles$first, , drop = FALSE]
   first <- visit_cells(design, 1L)
   design$beta <- check_beta(arguments$beta, colnames(first$x))
   design$root <- covariance_root(arguments$random_cov, colnames(first$z))

@@ -62,9 +62,9 @@ blank_subjects <- function(record) {
     setdiff(which(record$count > 0L), record$subject[record$scheduled])
   }
   columns <- c(record$timetable$table, record[c("start", "end")])
-  group <- distinct_rows(lapply(columns, take_rows, who), length(who))
-  count <- as.double(tabulate(group, max(group, 0L)))
-  list(subject = who[!duplicated(group)], tally = if (record$listed) count else -count)
+  windows <- distinct_rows(lapply(columns, take_rows, who))
+  count <- as.double(tabulate(windows$group, length(windows$first)))
+  list(subject = who[windows$first], tally = if (record$listed) count else -count)
 }
 
 #' The rows at risk, with each subject's time between the visits on a few Gauss nodes

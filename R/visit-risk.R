@@ -7,8 +7,9 @@
 
 most_risk_rows <- 1e7
 
-# The pooled range of times is cut into this many panels, each with three Gauss-Legendre nodes.
+# The pooled range of times is cut into this many panels, each with a Gauss-Legendre rule.
 time_panels <- 6L
+panel_nodes <- 3L
 
 #' The log of an instant: too short for the rate during it to count
 #' @inheritParams check_windows
@@ -109,32 +110,33 @@ visit_recipe <- function(model, record) {
   replace(response$recipe, "columns", list(seq_len(ncol(response$x) + length(response$aliased))))
 }
 
-#' The rows at which some spans of time are at risk
-#' @inheritParams check_windows
-#' @param from,to Numeric vectors: the limits of each span, both inside it.
-#' @return A list of `span`, `time` and, in continuous time, `offset`.
+#' The possible visits in some spans of time
+#' @inheritParams risk_rows
+#' @return A list of each row's `span` and `time`, and the `row_of_visit`.
 #' @noRd
-span_rows <- function(record, from, to) {
-  if (!is.null(record$times)) {
-    slack <- 0.01 * min(diff(record$times))
-    first <- findInterval(from - slack, record$times) + 1L
-    count <- check_risk_rows(findInterval(to + slack, record$times) - first + 1L)
-    time <- record$times[sequence(count, first)]
-    return(list(span = rep.int(seq_along(from), count), time = time))
-  }
+grid_rows <- function(record, from, to, visit, span) {
+  times <- record$times
+  first <- findInterval(from - rounding_slack(times), times) + 1L
+  count <- check_risk_rows(findInterval(to + rounding_slack(times), times) - first + 1L)
+  list(
+    span = rep.int(seq_along(from), count), time = times[sequence(count, first)],
+    row_of_visit = (cumsum(count) - count - first + 1L)[span] + match(record$time[visit], times)
+  )
+}
+
+#' The same in continuous time: each span's nodes and then its visits, with their `offset`
+#' @inheritParams risk_rows
+#' @noRd
+node_rows <- function(record, from, to, visit, span) {
   edges <- seq(record$range[1L], record$range[2L], length.out = time_panels + 1L)
   edges[c(1L, time_panels + 1L)] <- c(-Inf, Inf)
   first <- findInterval(from, edges)
-  count <- (findInterval(to, edges, left.open = TRUE) - first + 1L) * (to > from)
-  check_risk_rows(3 * count)
-  span <- rep(rep.int(seq_along(from), count), each = 3L)
-  panel <- rep(sequence(count, first), each = 3L)
-  start <- pmax(from[span], edges[panel])
-  width <- pmin(to[span], edges[panel + 1L]) - start
-  list(
-    span = span, time = start + width * (0.5 + sqrt(0.15) * c(-1, 0, 1)),
-    offset = log(width * c(5, 8, 5) / 18)
-  )
+  pieces <- (findInterval(to, edges, left.open = TRUE) - first + 1L) * (to > from)
+  check_risk_rows(panel_nodes * pieces)
+  engine("risk_rows", list(
+    from = from, to = to, edges = edges, first = first, pieces = pieces, nodes = panel_nodes,
+    span = span, time = record$time[visit], instant = instant_offset(record)
+  ))
 }
 
 #' @param count Numeric vector: the rows of each span; a negative number is none.
@@ -150,27 +152,20 @@ check_risk_rows <- function(count) {
   count
 }
 
-#' The rows of some spans together with the visits that fall in them, span by span
-#' @inheritParams span_rows
+#' The rows at which some spans of time are at risk, with the visits that fall in them, span by span
+#' @inheritParams check_windows
+#' @param from,to Numeric vectors: the limits of each span, both inside it.
 #' @param visit Integer vector: visits of the record.
-#' @param span Integer vector: the span of each.
-#' @return The list of [span_rows()], with each row's `visit` (or `NA`) and `event`: one for an
-#'   unscheduled visit, `NA` for a scheduled one, and zero otherwise.
+#' @param span Integer vector, rising: the span of each.
+#' @return The list of [grid_rows()] or [node_rows()], with each row's `visit` (or `NA`) and
+#'   `event`: one for an unscheduled visit, `NA` for a scheduled one, and zero otherwise.
 #' @noRd
 risk_rows <- function(record, from, to, visit, span) {
-  rows <- span_rows(record, from, to)
+  rows <- (if (is.null(record$times)) node_rows else grid_rows)(record, from, to, visit, span)
   rows$visit <- rep(NA_integer_, length(rows$span))
-  if (is.null(record$times)) {
-    instant <- rep(instant_offset(record), length(visit))
-    rows <- Map(c, rows, list(span, record$time[visit], instant, visit))
-    rows <- lapply(rows, `[`, order(rows$span, method = "radix"))
-  } else {
-    first <- match(span, rows$span)
-    steps <- match(record$time[visit], record$times) - match(rows$time[first], record$times)
-    rows$visit[first + steps] <- visit
-  }
-  rows$event <- as.double(!is.na(rows$visit))
-  rows$event[which(record$scheduled[rows$visit])] <- NA
+  rows$visit[rows$row_of_visit] <- visit
+  rows$event <- numeric(length(rows$span))
+  rows$event[rows$row_of_visit] <- c(1, NA)[record$scheduled[visit] + 1L]
   rows
 }
 

@@ -94,7 +94,7 @@ visit_test <- function(formula, data, time = NULL, times = NULL, follow_up = NUL
 #' @noRd
 nuisance_columns <- function(record, risk, z) {
   length <- (record$end - record$start)[record$subject]
-  cbind(risk$x[match(seq_along(record$row), risk$visit), , drop = FALSE], z * (length - length[1L]))
+  cbind(risk$x[risk$row_of_visit, , drop = FALSE], z * (length - length[1L]))
 }
 
 #' The overall test and those in each direction

@@ -27,6 +27,31 @@ test_that("designs equal lme4's", {
   }
 })
 
+test_that("designs with categories equal model.matrix()'s, on rows with gaps and on none", {
+  d <- transform(seen,
+    site = factor(id %% 3L), grade = ordered(week), old = age > 70, day = as.Date("2020-01-01") + id
+  )
+  contrasts(d$site) <- contr.sum(3L)
+  gapped <- d
+  for (at in 1:5) gapped[[c("site", "grade", "old", "day", "z")[at]]][at + c(0L, 9L)] <- NA
+  formulas <- list(
+    ~ site * grade * z, ~ 0 + site:old + z:old, ~ old + day:site + offset(z), ~old,
+    ~ site / z + arm / grade, ~ 0 + cbind(z, age):site + cbind(week, week^2):old:z
+  )
+  for (right in formulas) {
+    panel <- new_panel(update(right, y ~ . + (1 | id)), d)
+    recipe <- panel$outcome$recipe$fixed
+    for (rows in list(d, gapped, d[3L, ], d[0L, ])) {
+      numbers <- seq_len(nrow(rows))
+      x <- build_part(recipe, part_variables(recipe$terms, rows, numbers), numbers)$x
+      terms <- terms(formula(recipe$terms))
+      expected <- model.matrix(terms, model.frame(terms, rows, na.action = na.pass))
+      rownames(expected) <- NULL
+      expect_equal(x, expected)
+    }
+  }
+})
+
 test_that("a bar inside I() is R's \"or\"", {
   x <- new_panel(y ~ (1 | id) - 1 + I(age > 70 | week > 2), seen)$outcome$x
   expect_equal(bare(x), bare(model.matrix(~ 0 + I(age > 70 | week > 2), seen)))

@@ -206,3 +206,25 @@ test_that("a factor covariate may have a rare level among numbered ones", {
   data$stage <- factor(c("Other", rep(1:3, 33))[data$id])
   expect_length(coef(mixed_fit(y ~ stage + (1 | id), data)), 4L)
 })
+
+test_that("one text in two encodings is one subject, and one category", {
+  d <- transform(tidy_trial(), id = paste0("J\u00fcrg ", id), arm = paste0("\u00e9", arm))
+  mixed <- d
+  later <- d$week > 0
+  for (name in c("id", "arm")) mixed[[name]][later] <- iconv(d[[name]][later], "UTF-8", "latin1")
+  expect_setequal(Encoding(mixed$id), c("UTF-8", "latin1"))
+  panel <- new_panel(y ~ arm + (1 | id), mixed, time = "week")
+  expect_identical(panel$sizes, rep(3L, 60L))
+  expect_identical(panel$outcome$x, new_panel(y ~ arm + (1 | id), d, time = "week")$outcome$x)
+})
+
+test_that("distinct rows and first rows are those that match() finds", {
+  withr::local_seed(1L)
+  draw <- function(values) sample(c(values, NA), 500L, TRUE)
+  columns <- list(draw(c(0, 0.1, 1e300)), draw(TRUE), factor(draw(1:3)), cbind(draw(1:2), draw(-1)))
+  key <- do.call(paste, as.data.frame(columns))
+  expected <- list(group = match(key, unique(key)), first = which(!duplicated(key)))
+  expect_identical(distinct_rows(columns), expected)
+  group <- draw(c(1:4, 6L))
+  expect_identical(first_in_groups(group, 7L), match(1:7, group))
+})

@@ -1,6 +1,7 @@
 //! R's lists and vectors as the engine's types, and back. R has validated the data, so a field
 //! that is absent or of the wrong type is a fault of the package, and panics.
 
+use crate::memory::ask_for_huge_pages;
 use engine::family::Family;
 use engine::subjects::{Subjects, Tally};
 use extendr_api::prelude::*;
@@ -122,8 +123,14 @@ impl Job {
     }
 }
 
+pub fn reals(values: &[f64]) -> Robj {
+    let mut vector = unwritten(values.len());
+    cells(&mut vector).copy_from_slice(values);
+    vector
+}
+
 pub fn matrix(matrix: &Matrix) -> Robj {
-    let mut value = Robj::from(matrix.values.as_slice());
+    let mut value = reals(&matrix.values);
     value.set_attrib(dim_symbol(), [matrix.rows as i32, matrix.cols as i32]).expect("sizes agree");
     value
 }
@@ -131,7 +138,9 @@ pub fn matrix(matrix: &Matrix) -> Robj {
 /// A double vector whose `cells` must all be written. The threads that do so then share the cost
 /// of its fresh memory.
 fn unwritten(length: usize) -> Robj {
-    Robj::alloc_vector(rtype_to_sxp(Rtype::Doubles), length)
+    let mut vector = Robj::alloc_vector(rtype_to_sxp(Rtype::Doubles), length);
+    ask_for_huge_pages(cells(&mut vector).as_mut_ptr().cast(), length * size_of::<f64>());
+    vector
 }
 
 fn cells(vector: &mut Robj) -> &mut [f64] {
@@ -177,6 +186,15 @@ pub fn new_columns(
 /// Indices counted from one, as R does.
 pub fn indices(indices: impl IntoIterator<Item = usize>) -> Robj {
     indices.into_iter().map(|index| index as i32 + 1).collect::<Vec<_>>().into()
+}
+
+/// The same for a long vector of rows.
+pub fn from_one(indices: &[u32]) -> Robj {
+    let mut vector = Robj::alloc_vector(rtype_to_sxp(Rtype::Integers), indices.len());
+    let cells = vector.as_integer_slice_mut().expect("the vector holds integers");
+    ask_for_huge_pages(cells.as_mut_ptr().cast(), size_of_val(cells));
+    cells.iter_mut().zip(indices).for_each(|(cell, &index)| *cell = index as i32 + 1);
+    vector
 }
 
 pub fn status(status: Status) -> &'static str {

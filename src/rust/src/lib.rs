@@ -8,6 +8,7 @@ mod gee;
 mod impute;
 mod interrupt;
 mod marginal;
+mod memory;
 mod panel;
 mod progress;
 mod spline;
@@ -24,6 +25,7 @@ type Task = fn(&Job, &Workers) -> numeric::Result<Robj>;
 #[rustfmt::skip]
 const TASKS: &[(&str, Task)] = &[
     ("aliased_columns", aliased_columns),
+    ("distinct_rows", panel::distinct_rows),
     ("dropout_history", dropout::history),
     ("dropout_relevance", dropout::relevance),
     ("dropout_tests", dropout::tests),
@@ -32,6 +34,7 @@ const TASKS: &[(&str, Task)] = &[
     ("few_values", panel::few_values),
     ("find_ranks", spline::find_ranks),
     ("find_visits", panel::find_visits),
+    ("first_in_groups", panel::first_in_groups),
     ("condense_risk", visits::condense_risk),
     ("fit_mixed", fit::fit_mixed),
     ("fit_marginal", marginal::fit),
@@ -40,6 +43,7 @@ const TASKS: &[(&str, Task)] = &[
     ("impute_jointly", impute::impute_jointly),
     ("interpolate", spline::interpolate),
     ("multiply_columns", panel::multiply_columns),
+    ("risk_rows", visits::risk_rows),
     ("simulate_visits", visits::simulate_visits),
     ("sort_rows", panel::sort_rows),
     ("spline_columns", spline::columns),

@@ -1,11 +1,11 @@
 //! The scans over a panel's rows.
 
-use crate::convert::{self, Job};
-use engine::panel::{self, Column, Layout, Visits};
+use crate::convert::{self, Job, from_one};
+use engine::panel::{self, Column, Distinct, Layout, Visits};
 use extendr_api::prelude::*;
 use numeric::Workers;
 
-/// The field `columns`: a list of double, integer or logical vectors.
+/// The field `columns`: a list of vectors.
 fn columns(job: &Job) -> Vec<Robj> {
     job.list("columns").values().collect()
 }
@@ -31,11 +31,34 @@ pub fn sort_rows(job: &Job, workers: &Workers) -> numeric::Result<Robj> {
         .into())
 }
 
-fn from_one(indices: &[u32]) -> Robj {
-    let mut vector: Robj = Integers::new(indices.len()).into();
-    let cells = vector.as_integer_slice_mut().expect("the vector holds integers");
-    cells.iter_mut().zip(indices).for_each(|(cell, &index)| *cell = index as i32 + 1);
-    vector
+/// For each of the `groups`, the first row whose `group` it is, or NA.
+pub fn first_in_groups(job: &Job, _: &Workers) -> numeric::Result<Robj> {
+    let mut first = vec![i32::MIN; job.count("groups")];
+    for (row, &group) in job.integers("group").iter().enumerate().rev() {
+        if group > 0 {
+            first[group as usize - 1] = row as i32 + 1;
+        }
+    }
+    Ok(first.into())
+}
+
+/// The `group` of each of the `rows` of the `columns`, matrices taken apart, and each group's `first`
+/// row. Text is compared by address: R keeps one copy of a string for each encoding.
+pub fn distinct_rows(job: &Job, workers: &Workers) -> numeric::Result<Robj> {
+    let rows = job.count("rows");
+    let mut distinct = Distinct::new(rows);
+    for vector in columns(job) {
+        if let Ok(text) = Strings::try_from(&vector) {
+            let text = text.as_slice();
+            // SAFETY: the pointer is not followed.
+            distinct.split(&|row| unsafe { text[row as usize].get() }.addr() as u64, workers)?;
+        } else {
+            for column in column(&vector).split(rows) {
+                distinct.split(&|row| column.key(row), workers)?;
+            }
+        }
+    }
+    Ok(list!(group = from_one(&distinct.group), first = from_one(&distinct.first)).into())
 }
 
 /// The sorted distinct `values`, or NULL if there are more than `most`.
@@ -68,13 +91,22 @@ pub fn zero_filled(job: &Job, workers: &Workers) -> numeric::Result<Robj> {
 }
 
 /// A design of `rows` rows: each term is the product of the `columns`, matrices taken apart, that its
-/// column of `uses` marks. It gets its `attributes` here, since R would copy it to set them.
+/// column of `uses` marks and, if there are categories, of its `coding` for the row's `group`. It
+/// gets its `attributes` here, since R would copy it to set them.
 pub fn multiply_columns(job: &Job, workers: &Workers) -> numeric::Result<Robj> {
     let (vectors, uses, rows) = (columns(job), job.integers("uses"), job.count("rows"));
     let columns: Vec<Column> = vectors.iter().flat_map(|cells| column(cells).split(rows)).collect();
+    let coded = job.has("coding").then(|| (job.matrix("coding"), job.integers("group")));
     let mut design =
         convert::new_matrix(rows, job.count("terms"), workers, |term, rows, target| {
-            target.fill(1.0);
+            if let Some((coding, group)) = coded {
+                let (coding, cells) = (coding.column(term), target.iter_mut());
+                cells
+                    .zip(&group[rows.start..])
+                    .for_each(|(cell, &g)| *cell = coding[g as usize - 1]);
+            } else {
+                target.fill(1.0);
+            }
             let marked =
                 columns.iter().zip(&uses[term * columns.len()..]).filter(|(_, used)| **used > 0);
             marked.for_each(|(column, _)| column.scale(rows.start, target));

@@ -9,6 +9,7 @@ use engine::visits::limits::{CellLimits, limits};
 use engine::visits::scenario::{Link, Predictor, Process, Scenario};
 use engine::visits::score::score_test;
 use engine::visits::simulate::{Draws, Request, simulate};
+use engine::visits::spans::Spans;
 use engine::visits::weighting::{Visits, fit_weighted};
 use extendr_api::prelude::*;
 use numeric::{Matrix, Result, Workers};
@@ -85,6 +86,25 @@ fn risk<'a>(job: &'a Job, subjects: &'a Subjects) -> Risk<'a> {
         design: job.matrix("x"),
         offset: job.optional_reals("offset"),
     }
+}
+
+pub fn risk_rows(job: &Job, _: &Workers) -> Result<Robj> {
+    let spans = Spans {
+        from: job.reals("from"),
+        to: job.reals("to"),
+        edges: job.reals("edges"),
+        first: &job.indices("first"),
+        pieces: job.integers("pieces"),
+        nodes: job.count("nodes"),
+    };
+    let rows = spans.rows(&job.indices("span"), job.reals("time"), job.number("instant"));
+    let fields = list!(
+        span = convert::from_one(&rows.span),
+        time = convert::reals(&rows.time),
+        offset = convert::reals(&rows.offset),
+        row_of_visit = convert::from_one(&rows.visits)
+    );
+    Ok(fields.into())
 }
 
 pub fn visit_score(job: &Job, workers: &Workers) -> Result<Robj> {

@@ -1,11 +1,13 @@
-//! The scans over a panel's rows: their order, the visits that subjects share, and the columns
-//! of a numeric design.
+//! The scans over a panel's rows: their order, which of them are alike, the visits that subjects
+//! share, and the columns of a design.
 
 use crate::subjects::Subjects;
+use foldhash::HashMap;
 use numeric::{Result, Workers};
 use std::cmp::Ordering;
 
 const SUBJECTS_PER_TASK: usize = 1 << 12;
+const ROWS_PER_CHECK: u32 = 1 << 16;
 
 /// A column of the data. Missing values are NaN or `i32::MIN`, and sort last.
 #[derive(Clone, Copy)]
@@ -39,6 +41,12 @@ impl Column<'_> {
     fn compare(self, first: u32, second: u32) -> Ordering {
         let (first, second) = (self.at(first), self.at(second));
         first.partial_cmp(&second).unwrap_or_else(|| first.is_nan().cmp(&second.is_nan()))
+    }
+
+    /// The same for equal values, both zeros included, and for all missing ones.
+    pub fn key(self, row: u32) -> u64 {
+        let value = self.at(row);
+        if value.is_nan() { u64::MAX } else { (value + 0.0).to_bits() }
     }
 
     /// Whether these rows hold two different values, missing ones aside.
@@ -154,6 +162,37 @@ pub fn few_values(values: &[f64], most: usize) -> Option<Vec<f64>> {
     Some(distinct)
 }
 
+/// The distinct rows of some columns, numbered in the order in which they first appear.
+pub struct Distinct {
+    /// Each row's number, from zero.
+    pub group: Vec<u32>,
+    /// The row at which each first appears.
+    pub first: Vec<u32>,
+}
+
+impl Distinct {
+    /// Of no columns: all `rows` are alike.
+    pub fn new(rows: usize) -> Self {
+        Self { group: vec![0; rows], first: vec![0; rows.min(1)] }
+    }
+
+    /// Parts the rows whose `key` differs.
+    pub fn split(&mut self, key: &dyn Fn(u32) -> u64, workers: &Workers) -> Result<()> {
+        let (mut numbers, first) = (HashMap::default(), &mut self.first);
+        first.clear();
+        for (row, group) in (0..).zip(&mut self.group) {
+            if row % ROWS_PER_CHECK == 0 {
+                workers.check()?;
+            }
+            *group = *numbers.entry((*group, key(row))).or_insert_with(|| {
+                first.push(row);
+                first.len() as u32 - 1
+            });
+        }
+        Ok(())
+    }
+}
+
 /// The times of a panel, read as visits.
 pub struct Visits {
     pub schedule: Vec<f64>,
@@ -206,6 +245,16 @@ mod tests {
         let layout = Layout::sort(subject, &[baseline, time], &Workers::with_threads(1)).unwrap();
         assert_eq!(layout.order, [3, 1, 2, 4, 0]);
         assert_eq!((layout.sizes, layout.varies), (vec![2, 3], vec![false, true]));
+    }
+
+    #[test]
+    fn distinct_rows_are_numbered_as_they_appear() {
+        let (mut distinct, workers) = (Distinct::new(6), Workers::with_threads(1));
+        let reals = Column::Reals(&[0.0, f64::NAN, -0.0, -f64::NAN, 0.0, 2.0]);
+        for column in [reals, Column::Integers(&[4, 4, 4, 4, i32::MIN, 4])] {
+            distinct.split(&|row| column.key(row), &workers).unwrap();
+        }
+        assert_eq!((distinct.group, distinct.first), (vec![0, 1, 0, 1, 2, 3], vec![0, 1, 4, 5]));
     }
 
     #[test]

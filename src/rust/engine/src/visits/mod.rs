@@ -6,4 +6,5 @@ pub mod limits;
 pub mod scenario;
 pub mod score;
 pub mod simulate;
+pub mod spans;
 pub mod weighting;
