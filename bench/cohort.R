@@ -36,3 +36,10 @@ drop_a_quarter <- function(z) {
   for (j in seq_len(nrow(z))[-1L]) risk[j, ] <- pmax(risk[j - 1L, ], risk[j, ])
   c(risk > quantile(risk, 0.75, type = 1L))
 }
+
+#' A cohort as users may hold it: with text ids, and its rows in no order
+#' @param data Data frame from `cohort()`.
+awkward <- function(data) {
+  data$id <- paste0("patient-", data$id)
+  data[sample.int(nrow(data)), ]
+}

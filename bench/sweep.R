@@ -7,11 +7,6 @@
 library(auxlong)
 source("bench/cohort.R")
 
-awkward <- function(data) {
-  data$id <- paste0("patient-", data$id)
-  data[sample.int(nrow(data)), ]
-}
-
 with_covariates <- function(data, count) {
   data$more <- matrix(rnorm(max(data$id) * count), ncol = count)[data$id, ]
   data
