@@ -116,8 +116,9 @@ visit_recipe <- function(model, record) {
 #' @noRd
 grid_rows <- function(record, from, to, visit, span) {
   times <- record$times
-  first <- findInterval(from - rounding_slack(times), times) + 1L
-  count <- check_risk_rows(findInterval(to + rounding_slack(times), times) - first + 1L)
+  slack <- rounding_slack(times)
+  first <- findInterval(from - slack, times) + 1L
+  count <- check_risk_rows(findInterval(to + slack, times) - first + 1L)
   list(
     span = rep.int(seq_along(from), count), time = times[sequence(count, first)],
     row_of_visit = (cumsum(count) - count - first + 1L)[span] + match(record$time[visit], times)
@@ -133,7 +134,7 @@ node_rows <- function(record, from, to, visit, span) {
   first <- findInterval(from, edges)
   pieces <- (findInterval(to, edges, left.open = TRUE) - first + 1L) * (to > from)
   check_risk_rows(panel_nodes * pieces)
-  engine("risk_rows", list(
+  engine("node_rows", list(
     from = from, to = to, edges = edges, first = first, pieces = pieces, nodes = panel_nodes,
     span = span, time = record$time[visit], instant = instant_offset(record)
   ))

@@ -43,7 +43,7 @@ const TASKS: &[(&str, Task)] = &[
     ("impute_jointly", impute::impute_jointly),
     ("interpolate", spline::interpolate),
     ("multiply_columns", panel::multiply_columns),
-    ("risk_rows", visits::risk_rows),
+    ("node_rows", visits::node_rows),
     ("simulate_visits", visits::simulate_visits),
     ("sort_rows", panel::sort_rows),
     ("spline_columns", spline::columns),

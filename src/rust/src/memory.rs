@@ -1,8 +1,8 @@
 //! Huge pages for long vectors, on Linux.
 //!
 //! The C library recycles small blocks, but takes each large one fresh from the kernel, at a fault
-//! for every 4 KB. On a million rows that is up to a quarter of a call. A huge page is one fault
-//! for 2 MB, and most distributions give them only to memory that asks.
+//! for every 4 KB. So a large call costs more for each row than a small one. A huge page is one
+//! fault for 2 MB, but the kernel is often set to give them only to memory that asks.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 
@@ -10,11 +10,13 @@ use std::alloc::{GlobalAlloc, Layout, System};
 #[cfg(target_os = "linux")]
 pub fn ask_for_huge_pages(block: *mut u8, bytes: usize) {
     const HUGE_PAGE: usize = 2 << 20;
-    let lead = block.addr().wrapping_neg() % HUGE_PAGE;
-    let whole = bytes.saturating_sub(lead) / HUGE_PAGE * HUGE_PAGE;
-    if whole > 0 {
+    if bytes >= HUGE_PAGE {
+        // All of the block's pages ask: a mapping that is split could not grow in place.
         // SAFETY: the advice changes no content, and a refusal leaves ordinary pages.
-        unsafe { libc::madvise(block.wrapping_add(lead).cast(), whole, libc::MADV_HUGEPAGE) };
+        unsafe {
+            let lead = block.addr() % libc::sysconf(libc::_SC_PAGESIZE) as usize;
+            libc::madvise(block.wrapping_sub(lead).cast(), lead + bytes, libc::MADV_HUGEPAGE);
+        }
     }
 }
 

@@ -49,9 +49,11 @@ pub fn distinct_rows(job: &Job, workers: &Workers) -> numeric::Result<Robj> {
     let mut distinct = Distinct::new(rows);
     for vector in columns(job) {
         if let Ok(text) = Strings::try_from(&vector) {
-            let text = text.as_slice();
-            // SAFETY: the pointer is not followed.
-            distinct.split(&|row| unsafe { text[row as usize].get() }.addr() as u64, workers)?;
+            for text in text.as_slice().chunks(rows.max(1)) {
+                // SAFETY: the pointer is not followed.
+                distinct
+                    .split(&|row| unsafe { text[row as usize].get() }.addr() as u64, workers)?;
+            }
         } else {
             for column in column(&vector).split(rows) {
                 distinct.split(&|row| column.key(row), workers)?;

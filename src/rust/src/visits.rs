@@ -88,7 +88,7 @@ fn risk<'a>(job: &'a Job, subjects: &'a Subjects) -> Risk<'a> {
     }
 }
 
-pub fn risk_rows(job: &Job, _: &Workers) -> Result<Robj> {
+pub fn node_rows(job: &Job, _: &Workers) -> Result<Robj> {
     let spans = Spans {
         from: job.reals("from"),
         to: job.reals("to"),

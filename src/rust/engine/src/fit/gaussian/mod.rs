@@ -260,6 +260,7 @@ impl<'a> Gaussian<'a> {
             #[inline(always)]
             || {
                 for summary in &self.products.summaries {
+                    assert!(!summary.subjects.is_empty(), "the summaries are not pooled");
                     posterior.update(&point, summary);
                     posterior.latent_means(&residual, &mut lanes);
                     for (lane, &subject) in summary.subjects.iter().enumerate() {
