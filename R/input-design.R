@@ -106,7 +106,7 @@ without_unknown_covariates <- function(response, model, panel) {
   if (!anyNA(columns, recursive = TRUE)) {
     return(response)
   }
-  lost <- Reduce(`|`, lapply(columns, missing_rows)) & !is.na(response$values)
+  lost <- lacks_any(columns) & !is.na(response$values)
   response$values[lost] <- NA
   response$lost <- sum(lost)
   if (all(is.na(response$values))) {

@@ -102,8 +102,9 @@ doubt_code <- function(name, panel) {
   gap <- pmax(min(rest) - codes, codes - max(rest))
   lone <- codes[gap > 5 * sd(rest) | (codes <= -88 & min(rest) >= 0)]
   if (length(lone) && max(rest) > min(rest)) {
+    rows <- rep_len(panel$row, length(column))[column %in% lone[1L]]
     paste0(
-      "`", name, "` is ", lone[1L], in_row(min(panel$row[column %in% lone[1L]], na.rm = TRUE)),
+      "`", name, "` is ", lone[1L], in_row(min(rows, na.rm = TRUE)),
       ", far from its other values: probably a code for missing. If so, set it to NA."
     )
   }

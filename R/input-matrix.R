@@ -32,7 +32,7 @@ plain_products <- function(terms, variables) {
   )
 }
 
-#' The plan for any design, read from `model.matrix()` on a few rows
+#' The plan for any design, read from `model.matrix()` on a probe
 #'
 #' A column of a design is some function of the categories times a product of numeric columns. The
 #' probe's first rows, one for each combination of categories with all numbers at one, give the

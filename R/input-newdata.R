@@ -28,7 +28,7 @@ clean_like <- function(column, known, name, given = NULL) {
   if (all(is.na(column))) {
     return(take_rows(known, rep(NA_integer_, NROW(column))))
   }
-  if (is.factor(known)) {
+  if (is.factor(known) && NCOL(column) == 1L) {
     if (is_labelled(column)) column <- unlabel(column, is.numeric(unclass(column)))
     if (!is.numeric(column)) column <- with_levels(column, text_labels(column, name))
     levels <- union(levels(known), intersect(given, levels(column)))

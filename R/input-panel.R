@@ -137,29 +137,29 @@ sort_panel <- function(panel, request) {
   columns <- unclass(panel$data)
   numeric <- panel$covariates[are(columns[panel$covariates], is_quantity)]
   keys <- unique.default(c(request$id, request$time, numeric, panel$covariates, names(columns)))
-  sorted <- engine("sort_rows", list(columns = lapply(columns[keys], sort_key)))
-  for (name in keys[sorted$lowest < -most_extreme | sorted$highest > most_extreme]) {
+  parts <- lapply(columns[keys], sort_keys)
+  owners <- rep.int(keys, lengths(parts))
+  sorted <- engine("sort_rows", list(columns = unlist(parts, FALSE, FALSE)))
+  for (name in owners[sorted$lowest < -most_extreme | sorted$highest > most_extreme]) {
     refuse_extreme(unclass(columns[[name]]), name, panel$row)
   }
   if (!is.null(sorted$order)) panel <- panel_rows(panel, sorted$order)
   panel$sizes <- sorted$sizes
   panel$subject <- rep.int(seq_along(sorted$sizes), sorted$sizes)
   panel$ids <- .subset2(panel$data, request$id)[cumsum(sorted$sizes)]
-  panel$varies <- `names<-`(sorted$varies, keys)
+  panel$varies <- `names<-`(keys %in% owners[sorted$varies], keys)
   panel$accounting$subjects <- length(sorted$sizes)
   coded <- sorted$lowest %in% missing_codes | sorted$highest %in% missing_codes
-  panel$accounting$coded <- keys[-1L][coded[-1L]]
+  panel$accounting$coded <- keys[keys %in% owners[-1L][coded[-1L]]]
   panel
 }
 
-#' A column as one number per row
+#' A column as a list of numeric vectors: a matrix gives several
 #' @param column Cleaned column.
 #' @noRd
-sort_key <- function(column) {
-  if (is.matrix(column)) {
-    return(rowSums(abs(column)))
-  }
-  if (is.logical(column)) as.integer(column) else column
+sort_keys <- function(column) {
+  if (is.logical(column)) column <- column + 0L
+  if (is.matrix(column)) column_list(column) else list(column)
 }
 
 #' Add the numeric `time`
@@ -184,7 +184,9 @@ with_time <- function(panel, strict) {
 #' Which rows have all the columns of the outcome
 #' @inheritParams sort_panel
 #' @noRd
-outcome_seen <- function(panel, request) !lacks_any(panel$data, request$models[[1L]]$response)
+outcome_seen <- function(panel, request) {
+  !lacks_any(columns_in(request$models[[1L]]$response, panel$data))
+}
 
 #' Add `outcome` and `auxiliaries`
 #' @inheritParams sort_panel

@@ -15,13 +15,16 @@ missing_rows <- function(column) {
   if (is.matrix(column)) rowSums(is.na(column)) > 0 else is.na(column)
 }
 
-#' Which rows lack a value in any of the columns that an expression reads
-#' @param data Data frame.
+#' The columns that an expression reads, as a list
 #' @param expression Language object.
+#' @param data Data frame, or a list of columns.
 #' @noRd
-lacks_any <- function(data, expression) {
-  Reduce(`|`, lapply(.subset(data, names(data) %in% all.vars(expression)), missing_rows), FALSE)
-}
+columns_in <- function(expression, data) .subset(data, names(data) %in% all.vars(expression))
+
+#' Which rows lack a value in any of some columns
+#' @param columns List of vectors or matrices.
+#' @noRd
+lacks_any <- function(columns) Reduce(`|`, lapply(columns, missing_rows), FALSE)
 
 #' Each subject's first row
 #' @param panel List from [new_panel()].
@@ -96,7 +99,7 @@ seen_together <- function(first, second) {
 #' @noRd
 distinct_rows <- function(columns, rows = NROW(columns[[1L]])) {
   logical <- are(columns, is.logical)
-  columns[logical] <- lapply(columns[logical], as.integer)
+  columns[logical] <- lapply(columns[logical], `+`, 0L)
   engine("distinct_rows", list(columns = columns, rows = rows))
 }
 

@@ -22,7 +22,7 @@ is_rowwise <- function(expression) {
 #' @param env Environment: the formula's.
 #' @noRd
 is_rebuilt_alike <- function(expression, value, learnt, data, env) {
-  learnt <- learnt[names(learnt) %in% all.vars(expression)]
+  learnt <- columns_in(expression, learnt)
   columns <- .subset(data, names(learnt))
   if (!length(learnt) || is_rowwise(expression) || identical(columns, learnt)) {
     return(TRUE)
@@ -41,11 +41,11 @@ refuse_shifting_response <- function(model, panel) {
   if (is_rowwise(model$response)) {
     return(invisible())
   }
-  known <- which(!lacks_any(panel$data, model$response))
+  columns <- columns_in(model$response, panel$data)
+  known <- which(!lacks_any(columns))
   if (length(known) %in% c(0L, length(panel$row))) {
     return(invisible())
   }
-  columns <- .subset(panel$data, names(panel$data) %in% all.vars(model$response))
   expression <- as_written(model$response, panel$text)
   alone <- evaluate_quietly(expression, lapply(columns, take_rows, known), model$env)
   together <- evaluate_quietly(expression, columns, model$env)

@@ -20,6 +20,9 @@ stray_share <- 0.05
 #' @inheritParams clean_column
 #' @noRd
 clean_categories <- function(column, name, use) {
+  if (NCOL(column) > 1L) {
+    abort("`", name, "` is a matrix of text. Make each of its columns a column of the data.")
+  }
   text <- is.character(column)
   if (text) column <- coded_text(column)
   labels <- text_labels(column, name)

@@ -87,7 +87,7 @@ freeze_variables <- function(variables, data, seen, env) {
   if (all(all.names(variables)[-1L] %in% c(names(data), rowwise_functions))) {
     return(variables)
   }
-  columns <- lapply(.subset(data, names(data) %in% all.vars(variables)), take_rows, seen)
+  columns <- lapply(columns_in(variables, data), take_rows, seen)
   freeze <- function(expression) {
     if (!is.call(expression) || !any(all.vars(expression) %in% names(columns))) {
       return(expression)
@@ -149,9 +149,9 @@ evaluate_variable <- function(expression, data, env, row, label = expression) {
 #' @inheritParams evaluate_variable
 #' @noRd
 refuse_undefined <- function(undefined, label, data, row) {
-  at <- which(rowSums(as.matrix(undefined)) > 0 & !lacks_any(data, label))[1L]
+  columns <- columns_in(label, data)
+  at <- which(rowSums(as.matrix(undefined)) > 0 & !lacks_any(columns))[1L]
   if (!is.na(at)) {
-    columns <- .subset(data, names(data) %in% all.vars(label))
     shown <- vapply(columns, function(column) format_values(column[at]), "")
     abort(
       "`", label_of(label), "` is undefined", in_row(row[at]), ", where ",

@@ -128,6 +128,13 @@ test_that("absent visits get their subject's row of a matrix column", {
   expect_equal(full$spare, -full$used)
 })
 
+test_that("a logical matrix column is completed as a numeric one is", {
+  d <- dropout_trial(60)
+  d$flags <- matrix(runif(120) > 0.5, 60)[d$id, ]
+  fit <- seeded_mi(d, formula = y ~ time + rowSums(flags) + (1 | id), m = 2)
+  expect_identical(completed(fit)$flags, d$flags)
+})
+
 test_that("absent visits get an auxiliary that is constant within subjects", {
   d <- transform(dropout_trial(60), born = rnorm(60)[id])
   full <- completed(seeded_mi(d[!is.na(d$y) | d$id > 30, ], auxiliary = ~born, m = 2))

@@ -225,6 +225,31 @@ test_that("distinct rows and first rows are those that match() finds", {
   key <- do.call(paste, as.data.frame(columns))
   expected <- list(group = match(key, unique(key)), first = which(!duplicated(key)))
   expect_identical(distinct_rows(columns), expected)
+  for (cells in list(cbind(draw(TRUE), draw(FALSE)), cbind(draw("a"), draw("b")))) {
+    key <- paste(cells[, 1L], cells[, 2L])
+    expect_identical(distinct_rows(list(cells))$group, match(key, unique(key)))
+  }
   group <- draw(c(1:4, 6L))
   expect_identical(first_in_groups(group, 7L), match(1:7, group))
+})
+
+test_that("a matrix varies within subjects if any of its columns does", {
+  d <- tidy_trial()
+  d$late <- cbind(d$week > 0, d$week == 0) + 0
+  d$signs <- cbind(d$age * ifelse(d$week == 2, -1, 1), d$age)
+  d$fixed <- cbind(sin(d$id), cos(d$id))
+  panel <- new_panel(y ~ 0 + late + signs + fixed + (1 | id), d, time = "week")
+  expect_identical(unname(panel$varies[c("late", "signs", "fixed")]), c(TRUE, TRUE, FALSE))
+  d$fixed[7L, 2L] <- -99
+  expect_warning(new_panel(y ~ fixed + (1 | id), d), "`fixed` is -99 in row 7")
+})
+
+test_that("a matrix of text is refused, in the data and in new data", {
+  d <- tidy_trial()
+  fit <- mixed_fit(y ~ arm + (1 | id), d)
+  d$arm <- cbind(as.character(d$arm), "drug")
+  refused(mixed_fit(y ~ arm + (1 | id), d), "`arm` is a matrix of text")
+  refused(predict(fit, d), "`arm` is a matrix of text")
+  d$arm <- cbind(d$id, d$id)
+  refused(predict(fit, d), "`arm` in `newdata` must be of the kind")
 })
