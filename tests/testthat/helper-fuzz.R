@@ -28,12 +28,12 @@ fuzz_data <- function(outcome) {
 
 fuzz_damage <- function(data) {
   column <- sample(names(data), 1L)
-  values <- unlist(data[[column]])
+  values <- unlist(data[[column]])[seq_len(nrow(data))]
   some <- runif(nrow(data)) < one_of(0.05, 0.5, 0.95)
   number <- suppressWarnings(as.numeric(values))
-  switch(sample.int(12L, 1L),
+  switch(sample.int(13L, 1L),
     data <- data[0L, ],
-    data <- data[data$id == 1L, ],
+    data <- data[data$id[seq_len(nrow(data))] == 1L, ],
     data <- data[!some, ],
     data <- rbind(data, data[some, ]),
     data <- data[rowSums(is.na(data)) == 0L, ],
@@ -43,7 +43,8 @@ fuzz_damage <- function(data) {
     data[[column]] <- number * one_of(1e-300, 1e-30, 1e-8, 1e9, 1e30, 1e300, -1),
     data[[column]] <- replace(number, some, one_of(Inf, NaN, 1e15, 1e200, -99, 0)),
     data[[column]] <- one_of(as.character(values), factor(values), number > 0, as.list(values)),
-    data[[column]] <- data[[sample(names(data), 1L)]]
+    data[[column]] <- data[[sample(names(data), 1L)]],
+    data[[column]] <- one_of(cbind(number, -number), cbind(number > 0, some), cbind(values, values))
   )
   data
 }
