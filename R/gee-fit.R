@@ -93,15 +93,14 @@ fit_gee_panel <- function(panel, correlation = "independence", weights = NULL,
   job <- gee_job(panel, correlation, weights)
   job$small_sample <- check_flag(small_sample, "small_sample")
   solution <- engine("fit_gee", job, function(code, index) explain_gee(code, index, panel))
-  subjects <- weighted_subjects(panel, weights)
   new_gee_fit(NULL, solution, panel, call,
     correlation = job$correlation, weights = weights, small_sample = small_sample,
-    df = if (small_sample) subjects - ncol(job$x) else Inf,
-    notes = gee_notes(panel, job, subjects)
+    df = if (small_sample) job$subjects - ncol(job$x) else Inf,
+    notes = gee_notes(panel, job)
   )
 }
 
-#' What the engine needs for a GEE of the panel's outcome
+#' What the engine needs for a GEE of the panel's outcome, and how many `subjects` count
 #' @inheritParams fit_gee_panel
 #' @noRd
 gee_job <- function(panel, correlation = "independence", weights = NULL) {
@@ -125,7 +124,7 @@ gee_job <- function(panel, correlation = "independence", weights = NULL) {
   list(
     sizes = panel$sizes, family = outcome$family, correlation = correlation, x = outcome$x,
     visits = if (is.null(panel$visit)) sequence(panel$sizes) else panel$visit,
-    values = outcome$values, offset = outcome$offset, weights = weights
+    values = outcome$values, offset = outcome$offset, weights = weights, subjects = subjects
   )
 }
 
@@ -133,9 +132,9 @@ gee_job <- function(panel, correlation = "independence", weights = NULL) {
 #' @inheritParams fit_gee_panel
 #' @noRd
 weighted_subjects <- function(panel, weights) {
-  used <- !is.na(panel$outcome$values)
-  if (!is.null(weights)) used <- used & weights > 0
-  sum(tabulate(panel$subject[used]) > 0L)
+  outcome <- panel$outcome
+  if (!is.null(weights)) outcome$values[which(weights == 0)] <- NA
+  sum(seen_counts(outcome, panel) > 0L)
 }
 
 #' Fail unless the visits are ordered as a working correlation needs
@@ -215,12 +214,11 @@ new_gee_fit <- function(class, solution, panel, call, ...) {
 #' What the printout should warn of
 #' @inheritParams fit_gee_panel
 #' @param job List from `gee_job()`.
-#' @param subjects Integer: the number that count.
 #' @noRd
-gee_notes <- function(panel, job, subjects) {
-  left_out <- sum(job$weights == 0 & !is.na(job$values))
+gee_notes <- function(panel, job) {
+  left_out <- sum(!is.na(job$values[job$weights == 0]))
   c(
-    if (subjects < 50L && !job$small_sample) {
+    if (job$subjects < 50L && !job$small_sample) {
       "With so few subjects the sandwich errors are too small; use `small_sample = TRUE`."
     },
     if (left_out > 0L) paste0("Left out for a weight of zero: ", counted(left_out, "outcome"), "."),

@@ -44,7 +44,7 @@ missed_visits <- function(panel) {
     length(planned_grid(panel)$source)
   }
   hidden <- if (!is.null(panel$schedule)) sum(panel$accounting$hidden$id %in% panel$ids) else 0L
-  planned - sum(!is.na(panel$outcome$values)) - hidden
+  planned - length(panel$row) + sum(is.na(panel$outcome$values)) - hidden
 }
 
 #' @inheritParams describe_panel
