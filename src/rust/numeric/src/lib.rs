@@ -10,6 +10,7 @@ pub mod lanes;
 pub mod legendre;
 pub mod matrix;
 pub mod newton;
+pub mod secant;
 pub mod special;
 pub mod streams;
 pub mod workers;

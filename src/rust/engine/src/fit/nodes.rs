@@ -6,7 +6,8 @@ use super::quadrature::{Order, Quadrature};
 use numeric::chart::Chart;
 use numeric::lanes::Lanes;
 use numeric::newton::{Evaluation, Optimum, Settings, Status, resume};
-use numeric::{Failure, Matrix, Result, Workers};
+use numeric::secant::Secant;
+use numeric::{Failure, Result, Workers};
 
 const MAX_DIMENSIONS: usize = 6;
 /// For one subject, over all dimensions.
@@ -73,30 +74,31 @@ impl<'a> Search<'a> {
         Ok(Self { quadrature, nodes, evaluations: 0, budget, workers })
     }
 
-    /// With a `hessian` given, the pass finds only the gradient.
+    /// With a `secant` given, the pass finds only the gradient, and takes its Hessian from that.
     fn evaluate(
         &mut self,
         at: &[f64],
-        hessian: Option<&Matrix>,
+        secant: Option<&mut Secant>,
     ) -> Result<Option<Evaluation<Vec<Lanes>>>> {
         self.evaluations += 1;
         self.budget -= grid_size(&self.nodes);
-        let order = if hessian.is_some() { Order::Gradient } else { Order::Hessian };
-        let evaluation = self.quadrature.evaluate(at, &self.nodes, order, self.workers)?;
-        Ok(evaluation.map(|found| Evaluation {
-            hessian: hessian.cloned().unwrap_or(found.hessian),
-            ..found
-        }))
+        let order = if secant.is_some() { Order::Gradient } else { Order::Hessian };
+        let mut evaluation = self.quadrature.evaluate(at, &self.nodes, order, self.workers)?;
+        if let (Some(found), Some(secant)) = (&mut evaluation, secant) {
+            secant.advance(at, &found.gradient);
+            found.hessian = secant.hessian.clone();
+        }
+        Ok(evaluation)
     }
 
     fn climb(
         &mut self,
         start: Vec<f64>,
         settings: Settings,
-        hessian: Option<&Matrix>,
+        mut secant: Option<&mut Secant>,
     ) -> Result<Found> {
-        let evaluation = self.evaluate(&start, hessian)?;
-        self.resume(Optimum::starting(start, evaluation)?, settings, hessian)
+        let evaluation = self.evaluate(&start, secant.as_deref_mut())?;
+        self.resume(Optimum::starting(start, evaluation)?, settings, secant)
     }
 
     /// With one quadrature dimension, a pass is too cheap for a chart to pay.
@@ -104,7 +106,7 @@ impl<'a> Search<'a> {
         &mut self,
         from: Found,
         settings: Settings,
-        hessian: Option<&Matrix>,
+        mut secant: Option<&mut Secant>,
     ) -> Result<Found> {
         let settings = Settings { noise: settings.noise * self.thousands(), ..settings };
         let (Layout { means, covariance, .. }, pays) =
@@ -112,7 +114,7 @@ impl<'a> Search<'a> {
         let chart =
             |at: &[f64]| pays.then(|| Chart::new(*means, &covariance.effect_jets(&at[*means..])));
         resume(Found { evaluations: 1, ..from }, settings, &chart, |at| {
-            if self.budget > 0.0 { self.evaluate(at, hessian) } else { Ok(None) }
+            if self.budget > 0.0 { self.evaluate(at, secant.as_deref_mut()) } else { Ok(None) }
         })
     }
 
@@ -129,14 +131,16 @@ impl<'a> Search<'a> {
         Ok(rough.extrapolated().0)
     }
 
-    /// From near the maximum to the maximum; a few cheap steps on the old Hessian come first.
+    /// From near the maximum to the maximum; a few cheap steps without new Hessians come first.
     /// `near` is `stale` if the nodes have changed since it was found.
     fn polish(&mut self, near: Found, stale: bool) -> Result<Found> {
-        let hessian = near.evaluation.hessian.clone();
+        let Evaluation { gradient, hessian, .. } = &near.evaluation;
+        let (at, gradient, hessian) = (near.at.clone(), gradient.clone(), hessian.clone());
+        let secant = &mut Secant { at, gradient, hessian };
         let cheap = Settings { max_evaluations: 4, tolerance: 1e-3, ..FINE };
         let nearer = match stale {
-            true => self.climb(near.at, cheap, Some(&hessian))?,
-            false => self.resume(near, cheap, Some(&hessian))?,
+            true => self.climb(near.at, cheap, Some(secant))?,
+            false => self.resume(near, cheap, Some(secant))?,
         };
         self.climb(nearer.extrapolated().0, FINE, None)
     }

@@ -28,7 +28,7 @@ use rule::Rule;
 use slots::Slots;
 
 /// A chunk of batches takes about this long, so that setting up its scratch space does not count.
-const CHUNK_NANOSECONDS: usize = 30_000;
+const CHUNK_NANOSECONDS: usize = 100_000;
 
 /// The highest derivative that is wanted.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
